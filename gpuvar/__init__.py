@@ -1,0 +1,22 @@
+"""Periods, variable-star types and catalogues from survey light curves."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `gpuvar --help` loads neither Arrow nor XGBoost.
+_HOMES = {
+    "GpuvarError": "gpuvar.errors",
+    "LightCurves": "gpuvar.curves",
+    "read": "gpuvar.io",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpuvar' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

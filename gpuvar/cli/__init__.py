@@ -1,0 +1,23 @@
+"""The command line. Commands import their work when they run, to keep `--help` quick."""
+
+import sys
+
+import typer
+
+from gpuvar.errors import GpuvarError
+
+app = typer.Typer(
+    help="Periods, variable-star types and catalogues from survey light curves.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (GpuvarError, OSError) as error:
+        print(f"gpuvar: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,136 @@
+"""Reads kernels' signatures, records and constants from their source, the one place they stand."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+SCALARS: dict[str, np.dtype] = {
+    "uint8": np.dtype(np.uint8),
+    "int": np.dtype(np.int32),
+    "int64": np.dtype(np.int64),
+    "float": np.dtype(np.float32),
+    "double": np.dtype(np.float64),
+}
+_OPERATORS: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.floordiv,
+}
+_PARAMETER = re.compile(r"(\w+)\*? (\w+)(?: (IN|OUT|SCRATCH)\(([^)]*)\))?\s*(?:,|$)")
+_FIELD = re.compile(r"^  (\w+) (\w+)(?:\[(\w+)\])?;(?: +// (.*))?$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    role: str
+    """IN, OUT or SCRATCH for an array, and empty for a number."""
+    shape: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    path: Path
+    threads: int
+    parameters: tuple[Parameter, ...]
+    """All but the first, which is the job's index."""
+
+
+def kernel_folder() -> Path:
+    """Where the install put the kernels' source and their CPU builds."""
+    return Path(str(files("gpuvar_kernels") / "block.cuh")).parent
+
+
+@cache
+def _sources() -> dict[Path, str]:
+    return {path: path.read_text() for path in sorted(kernel_folder().rglob("*.cu*"))}
+
+
+def _find(pattern: str) -> re.Match[str]:
+    (match,) = re.finditer(pattern, "\n".join(_sources().values()), re.DOTALL | re.MULTILINE)
+    return match
+
+
+@cache
+def kernels() -> dict[str, Kernel]:
+    found = {}
+    for path, text in _sources().items():
+        for name, threads in re.findall(r"^KERNEL\((\w+), (\d+)\)", text, re.MULTILINE):
+            signature = text.split(f"DEVICE void {name}(")[1].split(") {")[0]
+            parameters = [
+                Parameter(parameter, kind, role, tuple(shape.split(", ")) if role else ())
+                for kind, parameter, role, shape in _PARAMETER.findall(signature)
+            ]
+            found[name] = Kernel(name, path, int(threads), tuple(parameters[1:]))
+    return found
+
+
+@cache
+def constant(name: str) -> int:
+    """The value of a `constexpr int`."""
+    return size(_find(rf"^constexpr int {name} = ([^;]+);")[1], {})
+
+
+@cache
+def enumeration(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", _find(rf"^enum {name} {{(.*?)}};")[1]))
+
+
+@cache
+def _parse(expression: str) -> ast.expr:
+    return ast.parse(expression, mode="eval").body
+
+
+def size(expression: str, sizes: Mapping[str, int]) -> int:
+    """Work out a declared dimension, such as `2 * CANDIDATES` or `stars + 1`."""
+
+    def value(node: ast.expr) -> int:
+        if isinstance(node, ast.BinOp):
+            return _OPERATORS[type(node.op)](value(node.left), value(node.right))
+        if isinstance(node, ast.Name):
+            return constant(node.id) if node.id.isupper() else sizes[node.id]
+        return int(ast.literal_eval(node))
+
+    return value(_parse(expression))
+
+
+def _fields(name: str) -> list[tuple[str, str, str, str]]:
+    body = _find(rf"^struct {name} {{\n(.*?)\n}};")[1]
+    fields = _FIELD.findall(body)
+    if len(fields) != len(body.splitlines()):
+        raise TypeError(f"struct {name} must declare one field a line and nothing else")
+    return fields
+
+
+@cache
+def dtype(name: str) -> np.dtype:
+    """The NumPy type with the layout of a C++ number or struct."""
+    if name in SCALARS:
+        return SCALARS[name]
+    return np.dtype(
+        [
+            (field, dtype(kind), (size(length, {}),) if length else ())
+            for kind, field, length, _ in _fields(name)
+        ],
+        align=True,
+    )
+
+
+@cache
+def descriptions(name: str) -> dict[str, str]:
+    """The comment on each of a struct's fields, with arrays spelt out as `field_0`, `field_1`..."""
+    return {
+        f"{field}_{i}" if length else field: comment
+        for _, field, length, comment in _fields(name)
+        for i in range(size(length or "1", {}))
+    }

@@ -1,0 +1,134 @@
+"""What the CPU and the GPU have in common: one checked way to launch a kernel."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from types import ModuleType, SimpleNamespace
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from gpuvar.device import declarations
+from gpuvar.device.declarations import Kernel, Parameter
+
+Array: TypeAlias = Any
+"""A NumPy or CuPy array. An array of structs is held as bytes, along one more axis."""
+
+T = TypeVar("T")
+ALIGNMENT = 128
+
+
+def _layout(parameter: Parameter, sizes: dict[str, int]) -> tuple[tuple[int, ...], np.dtype]:
+    shape = tuple(declarations.size(axis, sizes) for axis in parameter.shape)
+    dtype = declarations.dtype(parameter.type)
+    return ((*shape, dtype.itemsize), np.dtype(np.uint8)) if dtype.names else (shape, dtype)
+
+
+def _scratch_bytes(parameter: Parameter, sizes: dict[str, int]) -> int:
+    shape, dtype = _layout(parameter, sizes)
+    return -(-math.prod(shape) * dtype.itemsize // ALIGNMENT) * ALIGNMENT
+
+
+class Device(ABC):
+    """Where arrays live and kernels run."""
+
+    name: str
+    """`cpu` or `cuda:N`, as XGBoost spells it."""
+    description: str
+    xp: ModuleType
+    threads: int
+    """Host threads that may be used."""
+    max_batches: int
+    """Batches that may be under way at once."""
+    batch_points: int
+    batch_stars: int
+    """The size of a batch that keeps this device busy."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> np.ndarray: ...
+
+    @abstractmethod
+    def _address(self, array: Array) -> int: ...
+
+    @abstractmethod
+    def _blocks(self, kernel: Kernel, scratch_bytes: int) -> int:
+        """How many blocks to run at once, when each needs so much scratch."""
+
+    @abstractmethod
+    def _run(self, kernel: Kernel, arguments: np.ndarray, blocks: int) -> None: ...
+
+    def alone(self) -> Self:
+        """This device with one host thread, for a batch that runs beside others."""
+        single = copy.copy(self)
+        single.threads = 1
+        return single
+
+    def call(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Do some work with this device current, from any thread."""
+        return work(*arguments)
+
+    def to_device(self, array: np.ndarray) -> Array:
+        return self.xp.asarray(np.ascontiguousarray(array))
+
+    def records(self, array: Array, struct: str) -> np.ndarray:
+        """Bring an array of structs to the host, with its fields by name."""
+        return self.to_host(array).view(declarations.dtype(struct))[..., 0]
+
+    def launch(
+        self, name: str, jobs: int, sizes: dict[str, int] | None = None, **given: Any
+    ) -> SimpleNamespace:
+        """Run a kernel once for each job, and return its OUT arrays by name.
+
+        `given` holds its IN arrays and its numbers. `sizes` holds the dimensions that the shapes
+        of the IN arrays do not settle. An int argument may be a dimension too.
+        """
+        kernel = declarations.kernels()[name]
+        sizes = self._check(kernel, given, dict(sizes or {}))
+        scratch = {p: _scratch_bytes(p, sizes) for p in kernel.parameters if p.role == "SCRATCH"}
+        blocks = max(1, min(jobs, self._blocks(kernel, sum(scratch.values()))))
+
+        arguments = np.zeros(1, declarations.dtype("Arguments"))
+        arguments["jobs"] = jobs
+        words, strides = arguments["word"][0], arguments["stride"][0]
+        outputs, held = {}, []
+        for i, parameter in enumerate(kernel.parameters):
+            if parameter.role == "SCRATCH":
+                strides[i] = scratch[parameter]
+                held.append(self.xp.empty(blocks * scratch[parameter] + ALIGNMENT, np.uint8))
+                words[i] = -(-self._address(held[-1]) // ALIGNMENT) * ALIGNMENT
+            elif parameter.role == "OUT":
+                outputs[parameter.name] = self.xp.zeros(*_layout(parameter, sizes))
+                words[i] = self._address(outputs[parameter.name])
+            elif parameter.role == "IN":
+                words[i] = self._address(given[parameter.name])
+            elif parameter.type == "double":
+                words[i] = np.float64(given[parameter.name]).view(np.int64)
+            else:
+                words[i] = np.int32(given[parameter.name])
+        self._run(kernel, arguments, blocks)
+        return SimpleNamespace(**outputs)
+
+    def _check(
+        self, kernel: Kernel, given: dict[str, Any], sizes: dict[str, int]
+    ) -> dict[str, int]:
+        """Refuse arguments that differ from the signature, and return every dimension."""
+        expected = {p.name for p in kernel.parameters if p.role in ("IN", "")}
+        if set(given) != expected:
+            raise TypeError(f"{kernel.name} takes {sorted(expected)}, not {sorted(given)}")
+        sizes |= {p.name: given[p.name] for p in kernel.parameters if not p.role}
+        inputs = [(p, given[p.name]) for p in kernel.parameters if p.role == "IN"]
+        for parameter, array in inputs:
+            if not isinstance(array, self.xp.ndarray) or not array.flags.c_contiguous:
+                raise TypeError(f"{kernel.name}: {parameter.name} is not contiguous on {self.name}")
+            for axis, length in zip(parameter.shape, array.shape, strict=False):
+                if axis.isidentifier():
+                    sizes.setdefault(axis, length)
+        for parameter, array in inputs:
+            shape, dtype = _layout(parameter, sizes)
+            if (array.shape, array.dtype) != (shape, dtype):
+                raise TypeError(
+                    f"{kernel.name}: {parameter.name} must be {dtype} {shape}, "
+                    f"not {array.dtype} {array.shape}"
+                )
+        return sizes

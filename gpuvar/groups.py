@@ -1,0 +1,6 @@
+"""The classes of the shipped model: the eight groups of Jayasinghe+2019, and constant stars."""
+
+GROUPS = ("CEPH", "DSCT", "ECL", "M", "ROT", "RRAB", "RRC/RRD", "SR/IRR", "NONVAR")
+PULSATORS = ("CEPH", "DSCT", "M", "RRAB", "RRC/RRD")
+LONG_PERIOD = ("M", "SR/IRR")
+"""What a catalogue means by the label LPV."""

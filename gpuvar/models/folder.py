@@ -1,0 +1,79 @@
+"""A model folder: `manifest.json`, and the files that it lists."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from gpuvar.errors import GpuvarError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+SHIPPED = Path(__file__).parent / "shipped"
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """The folder of a shipped model's name, or of a path."""
+    shipped = sorted(folder.name for folder in SHIPPED.iterdir())
+    folder = SHIPPED / model if model in shipped else Path(model)
+    if not (folder / MANIFEST).is_file():
+        raise GpuvarError(
+            f"no model {str(model)!r}: give {', '.join(shipped)} or a folder from `gpuvar train`"
+        )
+    return folder
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The manifest, and each file's contents."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format_version"] != FORMAT_VERSION:
+            raise GpuvarError(
+                f"{folder} has model format version {manifest['format_version']}, and this gpuvar "
+                f"reads version {FORMAT_VERSION}: upgrade gpuvar"
+            )
+        files = {name: (folder / Path(name).name).read_bytes() for name in manifest["sha256"]}
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise GpuvarError(f"{folder / MANIFEST} is not a model's manifest ({error})") from error
+    for name, contents in files.items():
+        if hashlib.sha256(contents).hexdigest() != manifest["sha256"][name]:
+            raise GpuvarError(f"{folder / name} is damaged: its checksum is not the manifest's")
+    return manifest, files
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse to replace anything but an empty folder or an earlier model."""
+    if not folder.resolve().parent.is_dir():
+        raise GpuvarError(f"cannot write {folder}: there is no folder {folder.parent}")
+    if not folder.exists():
+        return
+    ours = set()
+    if (folder / MANIFEST).is_file():
+        ours = {MANIFEST, *read_folder(folder)[1]}
+    if not folder.is_dir() or {path.name for path in folder.iterdir()} - ours:
+        raise GpuvarError(f"{folder} holds something other than a model: choose another folder")
+
+
+def write_folder(folder: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+    """The model appears whole or not at all."""
+    check_destination(folder)
+    folder = folder.resolve()
+    complete = {
+        "format_version": FORMAT_VERSION,
+        "gpuvar_version": version("gpuvar"),
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        **manifest,
+    }
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".gpuvar-") as staging:
+        new = Path(staging, "new")
+        new.mkdir()
+        (new / MANIFEST).write_text(json.dumps(complete, indent=1) + "\n")
+        for name, contents in files.items():
+            (new / name).write_bytes(contents)
+        if folder.exists():
+            folder.rename(Path(staging, "old"))
+        new.rename(folder)

@@ -1,0 +1,70 @@
+"""From the chosen peak to the period columns of a result, on the host."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuvar.periods.limits import PeriodRange
+from gpuvar.periods.significance import false_alarm
+
+SIGNIFICANT = 1e-3
+"""The false-alarm probability below which a peak counts as a period."""
+ECLIPSE_SHAPE = 0.35
+"""A fold that is faint for less of its cycle than this has its epoch at minimum."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The `Star`, `Peak` and `Extremes` records of a batch, and the doubler's log odds."""
+
+    stars: np.ndarray
+    peaks: np.ndarray
+    extremes: np.ndarray
+    doubling_odds: np.ndarray
+    faint_fraction: np.ndarray
+    limits: PeriodRange
+
+    @property
+    def ok(self) -> np.ndarray:
+        return self.stars["status"] == 0
+
+    @property
+    def frequency(self) -> np.ndarray:
+        return np.where(self.ok, self.peaks["frequency"], np.nan)
+
+    @property
+    def cycles(self) -> np.ndarray:
+        """How many cycles of the chosen frequency make the period: 1 or 2."""
+        wanted = (self.doubling_odds > 0) & (2 / self.frequency <= self.limits.max_period)
+        return 1 + (wanted | (1 / self.frequency < self.limits.min_period))
+
+    def false_alarm(self) -> np.ndarray:
+        """The lower of a sinusoid's and four harmonics', times two for having tried both."""
+        band = self.stars["max_frequency"] - self.stars["min_frequency"]
+        bandwidth, n = band * self.peaks["time_spread"], self.peaks["n_effective"]
+        lower = np.minimum(
+            false_alarm(self.peaks["power"], n, bandwidth, 1),
+            false_alarm(self.peaks["explained"], n, bandwidth, 4),
+        )
+        return np.where(self.ok, np.minimum(2 * lower, 1), np.nan)
+
+    def columns(
+        self, false_alarm: np.ndarray, periodic: np.ndarray, eclipsing: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        cycles, frequency = self.cycles, self.frequency
+        extremes = {
+            name: self.extremes[name][np.arange(len(cycles)), cycles - 1]
+            for name in ("maximum", "minimum", "range")
+        }
+        has_magnitudes = self.stars["in_magnitudes"] != 0
+        amplitude = self.stars["scale"] * np.where(periodic, extremes["range"], 1)
+        epoch = np.where(eclipsing, extremes["minimum"], extremes["maximum"])
+        return {
+            "period": np.where(periodic, cycles / frequency, np.nan),
+            "best_period": cycles / frequency,
+            "period_err": cycles * self.peaks["error"] / frequency**2,
+            "false_alarm": false_alarm,
+            "amplitude": np.where(self.ok & has_magnitudes, amplitude, np.nan),
+            "mean_mag": np.where(has_magnitudes, self.stars["mean_mag"], np.nan),
+            "epoch": np.where(periodic, epoch, np.nan),
+        }

@@ -1,0 +1,58 @@
+"""A batch on the device, cleaned and scaled for the kernels that follow."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+
+from gpuvar.curves import LightCurves
+from gpuvar.device import Array, Device
+from gpuvar.device.declarations import constant
+from gpuvar.periods.limits import PeriodRange
+
+
+@dataclass(frozen=True)
+class Series:
+    """The outputs of `kernels/prepare.cu`, described in `kernels/series.cuh`."""
+
+    device: Device
+    stars: Array
+    search: Array
+    main: Array
+    longest: int
+    widest_grid: float
+    """An upper limit on any star's baseline times its highest frequency."""
+
+    @classmethod
+    def prepare(
+        cls, curves: LightCurves, device: Device, periods: PeriodRange
+    ) -> Self:
+        counts = curves.n_points
+        longest = min(int(counts.max(initial=1)), constant("MAX_POINTS"))
+        ends = curves.offsets[1:][counts > 0]
+        span = (curves.time[ends - 1] - curves.time[ends - counts[counts > 0]]).max(initial=0)
+        out = device.launch(
+            "prepare",
+            len(curves),
+            {"longest": longest},
+            offsets=device.to_device(curves.offsets),
+            time=device.to_device(curves.time),
+            mag=device.to_device(curves.mag),
+            mag_err=device.to_device(curves.mag_err),
+            band=device.to_device(curves.band),
+            in_magnitudes=device.to_device(curves.in_magnitudes.view(np.uint8)),
+            min_frequency=periods.min_frequency,
+            max_frequency=periods.max_frequency,
+        )
+        return cls(device, out.stars, out.search, out.main, longest, float(span) * periods.max_frequency)
+
+    def __len__(self) -> int:
+        return len(self.stars)
+
+    def launch(
+        self, kernel: str, sizes: dict[str, int] | None = None, **given: Any
+    ) -> SimpleNamespace:
+        """Run a kernel that takes `stars` and does one star a job."""
+        sizes = {"longest": self.longest, **(sizes or {})}
+        return self.device.launch(kernel, len(self), sizes, stars=self.stars, **given)

@@ -1,0 +1,31 @@
+// How a launch's arguments reach a kernel, the same way on every device.
+#pragma once
+
+constexpr int MAX_ARGUMENTS = 24;
+
+struct Arguments {
+  int64 jobs;
+  int64 word[MAX_ARGUMENTS];    // an address, an integer, or the bits of a double
+  int64 stride[MAX_ARGUMENTS];  // bytes from one block's scratch to the next; otherwise 0
+};
+
+template <class T> DEVICE T* decode(int64 word, T**) { return reinterpret_cast<T*>(word); }
+DEVICE int decode(int64 word, int*) { return int(word); }
+DEVICE double decode(int64 word, double*) { return reinterpret<double>(word); }
+
+template <int... I> struct Indices {};
+template <int N, int... I> struct CountTo : CountTo<N - 1, N - 1, I...> {};
+template <int... I> struct CountTo<0, I...> : Indices<I...> {};
+
+template <class Signature, Signature* kernel> struct Entry;
+template <class... Parameter, void (*kernel)(int, Parameter...)>
+struct Entry<void(int, Parameter...), kernel> {
+  template <int... I>
+  static DEVICE void unpack(const Arguments& given, int block, int job, Indices<I...>) {
+    kernel(job, decode(given.word[I] + block * given.stride[I], (Parameter*)nullptr)...);
+  }
+  static DEVICE void run(const Arguments& given, int block, int job) {
+    unpack(given, block, job, CountTo<sizeof...(Parameter)>{});
+    barrier();  // The block's next job reuses its shared memory and scratch.
+  }
+};

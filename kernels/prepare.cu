@@ -1,0 +1,169 @@
+// Gives each star a status and turns its measurements into unit-free series.
+#include "series.cuh"
+
+constexpr int MIN_POINTS = 10;
+constexpr int MAX_POINTS = 1000000;
+constexpr int MAX_FREQUENCIES = 32000000;
+constexpr int MIN_BAND_POINTS = 3;  // Fewer say nothing once the band's own mean is removed.
+constexpr int BAND_CODES = 256;
+
+// Lists the rows worth using: not exact repeats, nor the few whose date is so far from all others
+// that it must be mistyped and would only multiply the frequency grid.
+DEVICE int select_rows(const double* time, const double* mag, const uint8* band, int n, int* rows) {
+  const int few = lesser(1 + n / 50, (n - 1) / 2);
+  const double early = time[few], late = time[n - 1 - few];
+  const double margin = n >= MIN_POINTS && late > early ? 2 * (late - early) : HUGE_FLOAT;
+  int kept = 0;
+  for (int j = 0; j < n; ++j) {
+    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
+    if (!repeat && time[j] >= early - margin && time[j] <= late + margin) rows[kept++] = j;
+  }
+  return kept;
+}
+
+// Beyond the 5% and 95% quantiles a value grows only as a logarithm. One bad point then cannot
+// drown a signal, and an eclipse still stands out. Bright tails are seldom real and shrink more.
+DEVICE float compress_tails(float value, float bright, float faint) {
+  if (value > faint) return faint + 0.5f * log1pf((value - faint) / 0.5f);
+  if (value < bright) return bright - 0.2f * log1pf((bright - value) / 0.2f);
+  return value;
+}
+
+// Gives the points mean 0 and variance 1, and weights that sum to `total`. Returns the old variance.
+template <class At> DEVICE float standardise(int n, At at, float total) {
+  const double weight = sum_over(n, [&](int i) { return double(at(i).weight); });
+  const double mean = sum_over(n, [&](int i) { return double(at(i).weight * at(i).value); }) / weight;
+  const double variance =
+      sum_over(n, [&](int i) { return at(i).weight * square(at(i).value - mean); }) / weight;
+  const float gain = variance > 0 ? 1 / sqrt(variance) : 0, share = total / weight;
+  for (int i : each(n)) {
+    at(i).value = (at(i).value - float(mean)) * gain;
+    at(i).weight *= share;
+  }
+  barrier();
+  return variance;
+}
+
+DEVICE void prepare(int job,
+                    const int64* offsets IN(stars + 1),
+                    const double* time IN(points),
+                    const double* mag IN(points),
+                    const double* mag_err IN(points),
+                    const uint8* band IN(points),
+                    const uint8* in_magnitudes IN(stars),
+                    double min_frequency,
+                    double max_frequency,
+                    Star* stars OUT(stars),
+                    Point* search OUT(points),
+                    Point* main OUT(points),
+                    int* rows SCRATCH(longest),
+                    int* members SCRATCH(longest),
+                    double* sorted SCRATCH(longest)) {
+  SHARED int band_size[BAND_CODES];
+  SHARED int n_kept, n_epochs;
+  Star star = {};
+  star.start = offsets[job];
+  star.in_magnitudes = in_magnitudes[job];
+  star.mean_mag = star.reduced_chi2 = star.median_err = missing();
+  const int n_rows = int(offsets[job + 1] - star.start);
+  if (n_rows == 0 || n_rows > MAX_POINTS) {
+    star.status = n_rows ? too_many_points : no_data;
+    if (first_thread()) stars[job] = star;
+    return;
+  }
+  time += star.start, mag += star.start, mag_err += star.start, band += star.start;
+  search += star.start, main += star.start;
+
+  for (int code : each(BAND_CODES)) band_size[code] = 0;
+  barrier();
+  if (first_thread()) {
+    const int kept = select_rows(time, mag, band, n_rows, rows);
+    int epochs = 0;
+    for (int i = 0; i < kept; ++i) {
+      ++band_size[band[rows[i]]];
+      epochs += i == 0 || time[rows[i]] != time[rows[i - 1]];
+    }
+    n_kept = kept, n_epochs = epochs;
+  }
+  barrier();
+  const int n = star.n_search = n_kept;
+  star.span = time[rows[n - 1]] - time[rows[0]];
+  star.origin = time[rows[0]] + star.span / 2;
+  star.band = band[rows[0]];
+  for (int i : each(n)) search[i] = {time[rows[i]] - star.origin, 0, 0};
+
+  int n_varying = 0, n_constant = 0, main_rank = 0;
+  for (int code = 0; code < BAND_CODES; ++code) {
+    const int size = band_size[code];
+    if (size == 0) continue;
+    barrier();
+    if (first_thread())
+      for (int i = 0, found = 0; i < n; ++i)
+        if (band[rows[i]] == code) members[found++] = i;
+    barrier();
+    const auto mag_of = [&](int i) { return mag[rows[members[i]]]; };
+    const auto given_err = [&](int i) { return mag_err[rows[members[i]]]; };
+
+    const int n_errs = sum_over(size, [&](int i) { return int(given_err(i) > 0); });
+    sort_into(sorted, size, [&](int i) { return given_err(i) > 0 ? given_err(i) : 1e300; });
+    const double median_err = n_errs ? quantile(sorted, n_errs, 0.5f) : 1;
+    const auto relative_err = [&](int i) { return given_err(i) > 0 ? given_err(i) / median_err : 1; };
+
+    sort_into(sorted, size, mag_of);
+    const double median = quantile(sorted, size, 0.5f), range = sorted[size - 1] - sorted[0];
+    const double bright = quantile(sorted, size, 0.05f), faint = quantile(sorted, size, 0.95f);
+    const double scale = faint > bright ? faint - bright : range > 0 ? range : 1;
+    const bool varies = range > 0 && size >= MIN_BAND_POINTS;
+    n_varying += varies ? size : 0;
+    n_constant += range > 0 ? 0 : size;
+    // The median error is added to each, so that no point rules by claiming a tiny one.
+    const auto point = [&](int i) {
+      return Point{search[members[i]].time, float(clamp((mag_of(i) - median) / scale, -1e6, 1e6)),
+                   float(1 / (1 + square(lesser(relative_err(i), 1e6))))};
+    };
+
+    const int rank = size + (varies ? MAX_POINTS : 0);
+    if (rank > main_rank) {
+      main_rank = rank;
+      const auto weight = [&](int i) { return 1 / square(clamp(relative_err(i), 1e-9, 1e9)); };
+      star.mean_mag = median + sum_over(size, [&](int i) { return weight(i) * (mag_of(i) - median); }) /
+                                   sum_over(size, weight);
+      const double chi2 = sum_over(size, [&](int i) {
+        return weight(i) * square((mag_of(i) - star.mean_mag) / median_err);
+      });
+      star.reduced_chi2 = n_errs && size > 1 ? float(lesser(chi2 / (size - 1), 1e30)) : missing();
+      star.median_err = n_errs ? float(median_err) : missing();
+      star.band = code, star.n_main = size, star.scale = scale;
+      const float total = sum_over(size, [&](int i) { return double(point(i).weight); });
+      for (int i : each(size)) {
+        main[i] = point(i);
+        main[i].weight /= total;
+      }
+    }
+    if (!varies) continue;
+
+    const auto member = [&](int i) -> Point& { return search[members[i]]; };
+    for (int i : each(size)) {
+      member(i) = point(i);
+      member(i).value = compress_tails(member(i).value, (bright - median) / scale, (faint - median) / scale);
+    }
+    // A band counts by its signal to noise, up to the point where the model's misfit dominates.
+    const float noise = n_errs ? lesser(square(3 * median_err / scale), 1.0) : 0.5;
+    standardise(size, member, size == n ? 1 : size / (noise + 0.1f));
+  }
+  barrier();
+  if (n_varying && star.n_main < n) standardise(n, [&](int i) -> Point& { return search[i]; }, 1);
+
+  // A period of over two baselines cannot be told from a trend.
+  star.min_frequency = star.span > 0 ? greater(min_frequency, 0.5 / star.span) : min_frequency;
+  star.max_frequency = max_frequency;
+  star.status = n_rows < MIN_POINTS                                         ? too_few_points
+                : n_epochs < MIN_POINTS                                     ? too_few_epochs
+                : n_varying == 0 && n_constant >= MIN_POINTS                ? constant
+                : n_varying < MIN_POINTS                                    ? too_few_points
+                : star.min_frequency >= max_frequency                       ? too_short
+                : OVERSAMPLING * star.span * max_frequency > MAX_FREQUENCIES ? grid_too_large
+                                                                            : ok;
+  if (first_thread()) stars[job] = star;
+}
+KERNEL(prepare, 128)

@@ -1,0 +1,125 @@
+// The first pass of the period search: |sum w y exp(2 pi i f t)|^2 on the whole grid, which is the
+// Lomb-Scargle periodogram without its normalisation, and the peaks that deserve a closer look.
+#include "trig_sums.cuh"
+
+constexpr int SHORT_ROWS = 256;      // A tile of this many rows fits shared memory, or an L1 cache.
+constexpr int SHORT_CURVE = 768;     // Longer curves are quicker on larger tiles.
+constexpr int MAX_ROWS = 16384;
+constexpr int SLOTS = 512;           // Grid point k competes for slot k % SLOTS.
+constexpr int PLAIN_PEAKS = 14;      // the highest peaks
+constexpr int SLOW_PEAKS = 5;        // the highest below SLOW_FREQUENCY; harmonic sums give the rest
+constexpr int SUMMED_HARMONICS = 6;
+constexpr double SLOW_FREQUENCY = 0.1;
+
+struct Slots {
+  float score[SLOTS];
+  float index[SLOTS];  // on the grid, as an int's bits
+};
+
+// Puts the highest local maximum of power[first .. stop) that falls to each slot into that slot.
+DEVICE void collect_peaks(const float* power, int first, int stop, Slots& slots) {
+  barrier();
+  for (int slot : each_vector(SLOTS)) {
+    floats best = {};
+    ints where = {};
+    for (int k = first + slot; k < stop; k += SLOTS) {
+      const ints index = k + from_lanes<ints>([](int i) { return i; });
+      const floats here = load(power + k);
+      floats height = here > greater(load(power + k - 1), load(power + k + 1)) ? here : floats{};
+      height = index < stop ? height : floats{};
+      where = height > best ? index : where;
+      best = greater(height, best);
+    }
+    store(slots.score + slot, best);
+    store(slots.index + slot, reinterpret<floats>(where));
+  }
+  barrier();
+}
+
+DEVICE void screen(int job,
+                   const Star* stars IN(stars),
+                   const Point* search IN(points),
+                   double* frequency OUT(stars, CANDIDATES),
+                   float* power SCRATCH(grid + tile_rows * COLUMNS + COLUMNS),
+                   float* long_tile SCRATCH(tile_rows, COLUMNS, 2),
+                   RowPlan* plan SCRATCH(tile_rows),
+                   Spread* spread SCRATCH(longest),
+                   int64* order SCRATCH(longest)) {
+  SHARED Phasors short_tile[SHORT_ROWS * VECTORS];
+  SHARED int strip_start[STRIPS + 1];
+  SHARED Slots slots;
+  SHARED double centre[SLOTS];
+  const Star star = stars[job];
+  if (star.status != ok) return;
+  const Point* points = search + star.start;
+  const int n = star.n_search;
+  const double step = 1 / (OVERSAMPLING * star.span);
+  const int first = greater(int(star.min_frequency / step), 1), stop = int(star.max_frequency / step) + 2;
+
+  const auto fill_power = [&](int rows, Phasors* tile) {
+    const TrigSums<4> sums = {rows, rows / 4 * 3, step, spread, plan, strip_start};
+    sums.place(n, [&](int j) { return points[j].time; }, order);
+    for (int k = 0; k <= stop + COLUMNS; k += sums.frequencies()) {
+      sums.transform(k * step, [&](int j) { return points[j].weight * points[j].value; }, tile);
+      for (int i : each_vector(sums.frequencies())) store(power + k + i, norm(sums.at(tile, i)));
+    }
+  };
+  int rows = SHORT_ROWS;
+  while (n > SHORT_CURVE && rows < lesser(lesser(2 * n, MAX_ROWS), stop / 12)) rows *= 2;
+  if (rows == SHORT_ROWS) fill_power(SHORT_ROWS, short_tile);
+  else fill_power(rows, reinterpret_cast<Phasors*>(long_tile));
+
+  const auto find_peaks = [&](int below) {
+    collect_peaks(power, first, below, slots);
+    for (int slot : each(SLOTS)) {
+      const int k = reinterpret<int>(slots.index[slot]);
+      centre[slot] = k ? k + double(parabola_peak(power[k - 1], power[k], power[k + 1])) : 0;
+    }
+  };
+  // Takes the best slots as candidates, passing over any within half a peak of an earlier one.
+  frequency += job * CANDIDATES;
+  int taken = 0;
+  const auto take_until = [&](int count) {
+    while (taken < count) {
+      const int slot = argmax_over(SLOTS, [&](int i) { return slots.score[i]; });
+      const double found = clamp(centre[slot] * step, star.min_frequency, star.max_frequency);
+      bool fresh = true;
+      for (int i = 0; i < taken; ++i) fresh &= absolute(frequency[i] - found) > 2 * step;
+      const bool exhausted = !(slots.score[slot] > 0);
+      barrier();
+      if (first_thread()) {
+        slots.score[slot] = 0;
+        frequency[taken] = exhausted && taken ? frequency[0] : found;
+      }
+      taken += fresh || exhausted;
+      barrier();
+    }
+  };
+
+  find_peaks(lesser(int(SLOW_FREQUENCY / step), stop));
+  take_until(SLOW_PEAKS);
+  find_peaks(stop);
+  take_until(SLOW_PEAKS + PLAIN_PEAKS);
+
+  // A narrow eclipse spreads its power over many harmonics, and the highest need not be the first.
+  find_peaks(stop);
+  const float noise = sum_over(n, [&](int j) { return square(points[j].weight * points[j].value); });
+  for (int slot : each(SLOTS)) {
+    const double peak = centre[slot];
+    const float height = slots.score[slot];
+    float best = 0;
+    for (int divisor = 1; divisor <= 4 && height > 0; ++divisor) {
+      const double base = peak / divisor;
+      if (base < first || power[int(base + 0.5)] < 0.25f * height) continue;
+      float sum = 0;
+      for (int harmonic = 1; harmonic <= SUMMED_HARMONICS; ++harmonic) {
+        const int k = int(harmonic * base + 0.5);
+        sum += sqrtf(k < stop ? power[k] : noise);
+      }
+      if (sum > best) best = sum, centre[slot] = base;
+    }
+    slots.score[slot] = best;
+  }
+  take_until(CANDIDATES);
+}
+KERNEL(screen, 256)

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from gpuvar.cli.convert import convert
 from gpuvar.errors import GpuvarError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(convert)
 
 
 def main() -> None:

@@ -1,0 +1,36 @@
+"""Survey formats in, result tables out."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from gpuvar.curves import LightCurves
+from gpuvar.io.options import ReadOptions
+from gpuvar.io.reader import Reader
+
+__all__ = ["ReadOptions", "Reader", "read"]
+
+
+def read(
+    source: Any,
+    *,
+    band: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    **options: Any,
+) -> LightCurves:
+    """Read light curves into memory.
+
+    `source` is a file, folder, archive or glob; a pandas, astropy, Arrow or cuDF table; or a list
+    of those. The keywords are those of `ReadOptions`. An unreadable file among readable ones is a
+    warning, and notices go to the `gpuvar` logger.
+    """
+    if isinstance(source, LightCurves):
+        return source
+    reader = Reader(source, ReadOptions(band=band, columns=columns, **options))
+    curves = LightCurves.concatenate(list(reader))
+    for failure in reader.failures:
+        warnings.warn(failure, stacklevel=2)
+    for notice in reader.notices:
+        logging.getLogger("gpuvar").warning(notice)
+    return curves

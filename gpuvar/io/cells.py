@@ -1,0 +1,161 @@
+"""A column's cells as numbers, dates, labels or ids, however they were typed or spelt.
+
+Nothing here makes an Arrow scalar or calls `to_numpy`: either would import pandas.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gpuvar.curves import to_arrow
+from gpuvar.errors import GpuvarError
+
+UNIX_EPOCH_JD = 2440587.5
+TICKS_PER_DAY = {"s": 86400, "ms": 86400e3, "us": 86400e6, "ns": 86400e9}
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+MISSING = r"(?i)^([+-]?(nan|inf|infinity)|n/?a|#n/a|<na>|nat|null|none|indef|masked|[-.?*]*)$"
+ISO_DATE = (
+    r"^\s*(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?P<fraction>\.\d+)?"
+    r"(?:[Tt ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?)?"
+    r"\s*(?:[Zz]|UTC?|(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?\s*$"
+)
+FORMULA = r"'*[=+\-@\t\r]"
+"""How text begins that a spreadsheet would run. CSV output puts an apostrophe before it."""
+
+
+class Numbers(NamedTuple):
+    values: NDArray[np.floating]
+    """NaN where missing or unreadable. Single precision stays single."""
+    is_limit: NDArray[np.bool_] | None = None
+    """Written with `>` or `<`."""
+    unreadable: pa.Array | None = None
+
+
+def to_numpy(cells: pa.Array, missing: Any = 0) -> NDArray[Any]:
+    if pa.types.is_boolean(cells.type):
+        return to_numpy(cells.cast(pa.uint8()), missing).view(bool)
+    dtype = np.dtype(str(cells.type).replace("float", "float32").replace("double", "float64"))
+    if not len(cells):
+        return np.empty(0, dtype)
+    values = np.frombuffer(cells.buffers()[1], dtype, len(cells), cells.offset * dtype.itemsize)
+    return np.where(to_numpy(cells.is_null()), missing, values) if cells.null_count else values
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (
+        pa.string(),
+        pa.large_string(),
+        pa.string_view(),
+        pa.binary(),
+        pa.large_binary(),
+    )
+
+
+def matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return to_numpy(pc.match_substring_regex(cells, pattern))
+
+
+def only(cells: pa.Array, keep: NDArray[np.bool_]) -> pa.Array:
+    """The cells with nulls outside `keep`."""
+    return pc.if_else(to_arrow(keep), cells, pa.nulls(len(cells), cells.type))
+
+
+def numbers(cells: pa.Array) -> Numbers:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if cells.type == pa.float32():
+        return Numbers(to_numpy(cells, np.nan))
+    try:
+        if is_text(cells.type):
+            cells[:32].cast(pa.float64())  # Failing on every cell of a long column is slow.
+        return Numbers(to_numpy(cells.cast(pa.float64(), safe=False), np.nan))
+    except pa.ArrowInvalid:
+        return _spelt_numbers(pc.utf8_trim_whitespace(cells.cast(pa.string())))
+
+
+def _spelt_numbers(cells: pa.Array) -> Numbers:
+    text = pc.replace_substring(pc.utf8_ltrim(cells, "<> '"), "\u2212", "-")
+    is_limit = to_numpy(pc.or_(pc.starts_with(cells, ">"), pc.starts_with(cells, "<")))
+    if matches(text, r"\d[ '\x{a0}\x{202f}\x{2019}]\d{3}").any():
+        text = pc.replace_substring_regex(text, r"[ '\x{a0}\x{202f}\x{2019}]", "")
+    if (has_comma := to_numpy(pc.match_substring(text, ","))).any():
+        # 14,123 has a decimal comma, unless its neighbours are such as 1,234.5 or 987.
+        grouped = matches(text, r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
+        if (grouped == has_comma).all() and matches(text, r",.*[.,]|^[+-]?\d{3}(\.|$)").any():
+            text = pc.replace_substring(text, ",", "")
+        else:
+            dotted = to_arrow(matches(text, r"^[+-]?\d{1,3}((\.\d{3})+,|(\.\d{3}){2,}$)"))
+            text = pc.if_else(dotted, pc.replace_substring(text, ".", ""), text)
+            text = pc.replace_substring(text, ",", ".")
+    is_number = matches(text, NUMBER)
+    values = to_numpy(only(text, is_number).cast(pa.float64()), np.nan)
+    other = np.flatnonzero(~is_number)
+    words = cells.take(to_arrow(other))
+    true, false = matches(words, "(?i)^(true|t|yes|y)$"), matches(words, "(?i)^(false|f|no|n)$")
+    if true.any() or false.any():
+        values[other[true]], values[other[false]] = 1, 0
+    unreadable = words.filter(to_arrow(~(true | false | matches(words, MISSING)))).drop_null()
+    return Numbers(values, is_limit & is_number, unreadable)
+
+
+def dates(cells: pa.Array) -> Numbers | None:
+    """Julian dates, if the cells are calendar dates. Without a zone they are taken as UTC."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if pa.types.is_date(cells.type):
+        cells = cells.cast(pa.timestamp("ms"))
+    if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
+        days = numbers(cells.cast(pa.int64())).values / TICKS_PER_DAY[cells.type.unit]
+        return Numbers(days + UNIX_EPOCH_JD * pa.types.is_timestamp(cells.type))
+    if not is_text(cells.type):
+        return None
+    cells = cells.cast(pa.string())
+    if not any(cell.count("-") + cell.count("/") > 1 for cell in cells.drop_null()[:4].to_pylist()):
+        return None
+    parts = pc.extract_regex(cells, ISO_DATE).flatten()
+    year, month, day, fraction, hour, minute, second, zone, zone_minute = (
+        np.nan_to_num(numbers(part).values) for part in parts
+    )
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    start, end = (m.astype("datetime64[D]").astype(float) for m in (months, months + 1))
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (start + day <= end)
+    valid &= (hour <= 24) & (minute < 60) & (second < 61)
+    minutes = (hour - zone) * 60 + minute - np.copysign(zone_minute, zone) + second / 60
+    days = UNIX_EPOCH_JD + start + day - 1 + (fraction + minutes / 1440)
+    unreadable = cells.filter(to_arrow(~valid & ~matches(cells, MISSING))).drop_null()
+    return Numbers(np.where(valid, days, np.nan), None, unreadable)
+
+
+def encode(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int32], pa.Array]:
+    """Runs of equal cells: the code and length of each, and the values in order of first use."""
+    is_coded = pa.types.is_dictionary(cells.type)
+    if pa.types.is_nested(cells.type):
+        raise GpuvarError("a column of lists stands where single ids or names are expected")
+    keys = cells.indices if is_coded else cells
+    if pa.types.is_null(keys.type) or pa.types.is_string_view(keys.type):
+        keys = keys.cast(pa.string())
+    runs = pc.run_end_encode(keys)
+    coded = pc.dictionary_encode(runs.values, null_encoding="encode")
+    values = cells.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
+    lengths = to_numpy(runs.run_ends).copy()
+    lengths[1:] -= lengths[:-1].copy()
+    return to_numpy(coded.indices), lengths, values
+
+
+def unescape(cells: pa.Array) -> pa.Array:
+    """Text without the apostrophe that keeps a spreadsheet from running it."""
+    if not to_numpy(pc.starts_with(cells, "'")).any():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
+
+
+def whole_numbers(cells: pa.Array) -> pa.Array:
+    """Text as 64-bit integers if they spell the same again, so that 007 stays text."""
+    try:
+        integers = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return cells
+    return integers if integers.cast(cells.type).equals(cells) else cells

@@ -1,0 +1,161 @@
+"""From the rows of whole stars to light curves: what is done once, for every format and command."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gpuvar.curves import LightCurves, described, to_arrow
+from gpuvar.errors import GpuvarError
+from gpuvar.io.cameras import camera_offsets
+from gpuvar.io.cells import to_numpy
+from gpuvar.io.groups import medians, number_pairs
+from gpuvar.io.journal import Journal
+from gpuvar.io.magnitudes import MAX_MAG, MagScale, convert_fluxes, drop_placeholders
+from gpuvar.io.options import ReadOptions
+from gpuvar.io.rows import NO_VALUE, UPPER_LIMIT, Codes, Rows, Scale
+from gpuvar.io.times import heliocentric_delay
+
+MIN_DEEP_LIMITS = 3
+TIME_SCALES = ("as given", "JD", "HJD", "BJD", "mixed")
+STAR_FIELDS = (
+    described("n_upper_limits", pa.int64(), "Upper limits among the dropped rows"),
+    described("minima_cut_off", pa.bool_(), "Upper limits hide minima: the amplitude is too small"),
+    described("ra", pa.float64(), "Right ascension, from the light curve's file", "deg"),
+    described("dec", pa.float64(), "Declination, from the light curve's file", "deg"),
+    described("time_scale", pa.string(), "Of times and epochs: " + ", ".join(TIME_SCALES)),
+    described(
+        "mag_scale",
+        pa.string(),
+        "magnitude; relative (to the median of a flux without a zero point); none (flux only)",
+    ),
+)
+WARNINGS = {
+    "JD": "stars with times at the telescope, up to 8 minutes from heliocentric ones, and no "
+    "position to correct them by: {:,} (time_scale JD)",
+    "mixed": "stars that mix time scales, such as JD and HJD, from several files: {:,} "
+    "(time_scale mixed)",
+    "unscaled": "stars whose magnitudes go far beyond 90, and so get no amplitude: {:,}; "
+    "if they are fluxes, say so with --column flux=NAME",
+    "difference": "stars with difference fluxes, which get a period but no magnitudes: {:,}",
+}
+
+
+class Preparation:
+    def __init__(self, options: ReadOptions, codes: Codes, journal: Journal) -> None:
+        self.options, self.codes, self.journal = options, codes, journal
+        self._warned: Counter[str] = Counter()
+        self._found_band = False
+
+    def __call__(self, ids: pa.Array, position: NDArray[np.float64], rows: Rows) -> LightCurves:
+        """`rows` is used up."""
+        options, reasons, count = self.options, self.codes.reason, len(ids)
+        if options.band is not None:
+            names = self.codes.band.names
+            rows = rows.select(np.array([name == options.band for name in names])[rows.band])
+            self._found_band |= len(rows.star) > 0
+        finite = np.isfinite(rows.time) & np.isfinite(rows.value)
+        limit = reasons.code(UPPER_LIMIT)
+        if not finite.all():
+            is_limit = (rows.reason == limit) & np.isfinite(rows.time)
+            rows.reason[~finite & ~is_limit] = reasons.code(NO_VALUE)
+        unscaled = drop_placeholders(rows, count, reasons)
+        mag_scale = convert_fluxes(rows, count, reasons)
+        self._warned.update(unscaled=unscaled.sum(), difference=(mag_scale == MagScale.NONE).sum())
+        mag_scale[unscaled] = MagScale.NONE
+        in_magnitudes = mag_scale != MagScale.NONE
+
+        dropped = rows.select(slice(0))
+        if rows.reason.any():
+            dropped, rows = rows.select(rows.reason != 0), rows.select(rows.reason == 0)
+            tally = np.bincount(dropped.reason).tolist()
+            self.journal.dropped += Counter(dict(zip(reasons.names, tally, strict=False)))
+        limits = dropped.select(dropped.reason == limit)
+        if options.align_cameras and rows.camera.any():
+            self._align(rows)
+        if options.error_scale != 1 or options.error_floor:
+            floor = options.error_floor * in_magnitudes[rows.star]
+            known = np.where(rows.error > 0, rows.error, np.nan)
+            rows.error[:] = np.hypot(options.error_scale * known, floor)
+        time_scale = self._correct_times(rows, position)
+
+        used = np.flatnonzero(np.bincount(rows.band)) if _varies(rows.band) else rows.band[:1]
+        band = np.searchsorted(used, rows.band) if len(used) > 1 else None
+        all_bands = self.codes.band.names
+        bands = [all_bands[code] for code in used]
+        curves = LightCurves.from_rows(
+            ids, rows.star, rows.time, rows.value, rows.error, band, bands
+        )
+        n_dropped = np.bincount(dropped.star, minlength=count)
+        columns = [
+            ids,
+            to_arrow(n_dropped + to_numpy(curves.stars["n_dropped"].chunk(0))),
+            to_arrow(np.bincount(limits.star, minlength=count)),
+            to_arrow(_minima_cut_off(rows, limits, count)),
+            to_arrow(position[:, 0]),
+            to_arrow(position[:, 1]),
+            to_arrow(TIME_SCALES).take(to_arrow(time_scale)),
+            to_arrow([scale.name.lower() for scale in MagScale]).take(to_arrow(mag_scale)),
+        ]
+        stars = pa.Table.from_arrays(
+            columns, schema=pa.schema([*curves.stars.schema, *STAR_FIELDS])
+        )
+        return replace(curves, stars=stars, in_magnitudes=in_magnitudes)
+
+    def finish(self) -> None:
+        """Says what held for the run as a whole."""
+        for topic, stars in self._warned.items():
+            if stars:
+                self.journal.note(WARNINGS[topic].format(stars))
+        if self.options.band is not None and not self._found_band:
+            bands = ", ".join(sorted(filter(None, self.codes.band.names)))
+            known = f"the input has {bands}" if bands else "the input names no bands"
+            raise GpuvarError(f"no rows in band '{self.options.band}': {known}")
+
+    def _align(self, rows: Rows) -> None:
+        # Cameras go in the order of their names, so that a tie falls the same way in any file.
+        rank = np.argsort(np.argsort(self.codes.camera.names))
+        curve, _ = number_pairs(rows.star, rows.band)
+        shared = (np.bincount(number_pairs(curve, rows.camera)[1]) > 1)[curve]
+        if shared.any():
+            camera, time, value = rank[rows.camera[shared]], rows.time[shared], rows.value[shared]
+            rows.value[shared] -= camera_offsets(curve[shared], camera, time, value)
+
+    def _correct_times(self, rows: Rows, position: NDArray[np.float64]) -> NDArray[np.int64]:
+        """Moves times to the Sun where it can. Returns each star's place in `TIME_SCALES`."""
+        count = len(position)
+        if not rows.scale.any():
+            return np.zeros(count, np.int64)
+        if self.options.heliocentric:
+            movable = (rows.scale == Scale.JD) & np.isfinite(position[:, 0])[rows.star]
+            rows.time[movable] += heliocentric_delay(
+                rows.time[movable], *position[rows.star[movable]].T
+            )
+            rows.scale[movable] = Scale.HJD
+        has = np.zeros((count, len(Scale)), bool)
+        has[rows.star, rows.scale] = True
+        has[has[:, Scale.HJD], Scale.BJD] = False  # The two differ by seconds.
+        mixed = has.sum(axis=1) > 1
+        scale = np.where(mixed, TIME_SCALES.index("mixed"), has.argmax(axis=1))
+        self._warned.update(
+            mixed=mixed.sum(), JD=(scale == Scale.JD).sum() * self.options.heliocentric
+        )
+        return scale
+
+
+def _varies(values: NDArray[np.uint16]) -> bool:
+    return bool((values != values[:1]).any())
+
+
+def _minima_cut_off(kept: Rows, limits: Rows, count: int) -> NDArray[np.bool_]:
+    """Stars that went unseen in exposures deep enough to show them at their median brightness."""
+    if not len(limits.star):
+        return np.zeros(count, bool)
+    curve, stars = number_pairs(
+        np.append(kept.star, limits.star), np.append(kept.band, limits.band)
+    )
+    usual = medians(curve[: len(kept.star)], kept.value, len(stars))[curve[len(kept.star) :]]
+    depth = np.where(np.abs(limits.value) < MAX_MAG, limits.value, np.nan)
+    return np.bincount(limits.star[depth > usual], minlength=count) >= MIN_DEEP_LIMITS

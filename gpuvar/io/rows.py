@@ -1,0 +1,120 @@
+"""Measurements from any format in one form, and somewhere to keep them until they are needed."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+KEPT = ""
+UPPER_LIMIT = "upper limit"
+NO_VALUE = "no finite time or brightness"
+PLACEHOLDER = "placeholder value"
+UNCALIBRATED = "flux without a zero point beside magnitudes"
+MEMORY_ROWS = 2_000_000
+
+
+class Scale(IntEnum):
+    """Where a time was measured: JD at the telescope, HJD at the Sun, BJD at the barycentre."""
+
+    AS_GIVEN = 0
+    JD = 1
+    HJD = 2
+    BJD = 3
+
+
+class Kind(IntEnum):
+    """What a row's `value` is."""
+
+    MAGNITUDE = 0
+    MICROJANSKY = 1
+    FLUX = 2
+    DIFFERENCE_FLUX = 3
+
+
+class Rows(NamedTuple):
+    star: NDArray[np.int32]
+    time: NDArray[np.float64]
+    value: NDArray[np.floating]
+    error: NDArray[np.floating]
+    band: NDArray[np.uint16]
+    camera: NDArray[np.int32]
+    reason: NDArray[np.uint8]
+    """Why the row is to be dropped; 0 keeps it. Bands, cameras and reasons are `Codes`."""
+    kind: NDArray[np.uint8]
+    scale: NDArray[np.uint8]
+
+    def select(self, which: Any) -> "Rows":
+        return Rows._make(column[which] for column in self)
+
+    @staticmethod
+    def join(pieces: Sequence["Rows"]) -> "Rows":
+        """The pieces in new arrays, with values and errors in double precision."""
+        return Rows._make(
+            np.concatenate(parts, dtype=np.float64 if parts[0].dtype.kind == "f" else None)
+            for parts in zip(*pieces, strict=True)
+        )
+
+
+class Vocabulary:
+    """Numbers names in the order they come, from 0 for the empty name."""
+
+    def __init__(self) -> None:
+        self._codes = {"": 0}
+
+    def code(self, name: str) -> int:
+        return self._codes.setdefault(name, len(self._codes))
+
+    def codes(self, names: Iterable[str]) -> list[int]:
+        return [self.code(name) for name in names]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._codes)
+
+
+@dataclass(frozen=True)
+class Codes:
+    """The names that the rows of one run refer to."""
+
+    band: Vocabulary = field(default_factory=Vocabulary)
+    camera: Vocabulary = field(default_factory=Vocabulary)
+    reason: Vocabulary = field(default_factory=Vocabulary)
+
+
+class Spool:
+    """Holds rows in memory, and past `MEMORY_ROWS` in a temporary file."""
+
+    def __init__(self) -> None:
+        self._held = 0
+        self._file: IO[bytes] | None = None
+
+    def put(self, rows: Rows) -> Callable[[], Rows]:
+        """A function that gives the rows back, once."""
+        count = len(rows.star)
+        if self._held + count <= MEMORY_ROWS:
+            self._held += count
+            box = [rows]
+
+            def from_memory() -> Rows:
+                self._held -= count
+                return box.pop()
+
+            return from_memory
+        file = self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+        start, dtypes = file.seek(0, os.SEEK_END), [column.dtype for column in rows]
+        file.writelines(np.ascontiguousarray(column).data for column in rows)
+
+        def from_file() -> Rows:
+            file.seek(start)
+            return Rows._make(np.frombuffer(file.read(count * d.itemsize), d) for d in dtypes)
+
+        return from_file
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()

@@ -1,0 +1,164 @@
+"""From what the user names (files, folders, globs, archives, `-`) to streams of bytes."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from gpuvar.errors import GpuvarError
+from gpuvar.io.journal import Journal
+
+DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+MAX_NESTING = 4
+MEMORY_BYTES = 1 << 26
+# What lies beside light curves in a folder or an archive.
+NOT_DATA = re.compile(
+    r"([._]|~\$|readme|licen[cs]e|(md5|sha\d+)sum).*|thumbs\.db|desktop\.ini"
+    r"|.*\.(md|rst|pdf|png|jpe?g|gif|svg|e?ps|html?|py|ipynb|sh|log|json|ya?ml|toml|crc)",
+    re.IGNORECASE,
+)
+# Only known suffixes go, since ids such as ASASSN-V_J000000.19+320847.2 have dots of their own.
+SUFFIXES = re.compile(r"(\.[a-z]{2,8})?(\.(gz|bz2|xz))?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    stream: IO[bytes]
+    """Seekable and decompressed. It is closed when the next source is asked for."""
+    path: Path | None = None
+    """Where the same bytes can be read again."""
+
+
+def stem(name: str) -> str:
+    """The name of the star that a file is named after."""
+    return SUFFIXES.sub("", PurePath(name).name, count=1)
+
+
+def find_files(given: str | os.PathLike[str]) -> list[Path]:
+    """The files that a path, a folder or a glob stands for, in the order of their names."""
+    path = Path(given).expanduser()
+    if str(given) == "-" or (str(given) and path.exists()):
+        matches = [path]
+    else:
+        matches = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
+        if not matches or not str(given):
+            raise GpuvarError("no such file or folder")
+    files = [file for match in matches for file in (_walk(match) if match.is_dir() else [match])]
+    if not files:
+        raise GpuvarError("the folder holds no data files")
+    return files
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # A link back to a folder that holds it.
+        return
+    # A HATS collection repeats its rows in margin and index tables, and keeps sky maps beside them.
+    if (collection := folder / "collection.properties").is_file():
+        main = re.search(r"^hats_primary_table_url\s*=\s*(.*\S)", collection.read_text(), re.M)
+        if main:
+            yield from _walk(folder / PurePath(main[1]).name, (*above, real))
+            return
+    if (folder / "dataset").is_dir() and any(folder.glob("*properties")):
+        folder /= "dataset"
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_dir():
+            if not entry.name.startswith((".", "__")):
+                yield from _walk(Path(entry), (*above, real))
+        elif not NOT_DATA.fullmatch(entry.name):
+            yield Path(entry)
+
+
+def open_sources(path: Path, journal: Journal) -> Iterator[Source]:
+    """The file itself, or each member of an archive."""
+    with ExitStack() as stack:
+        if str(path) == "-":
+            yield from _unpack(
+                Source("stdin", stack.enter_context(_copy(sys.stdin.buffer))), journal
+            )
+        elif (stream := stack.enter_context(path.open("rb"))).seekable():
+            yield from _unpack(Source(str(path), stream, path), journal)
+        else:
+            yield from _unpack(Source(str(path), stack.enter_context(_copy(stream))), journal)
+
+
+def _copy(stream: IO[bytes]) -> IO[bytes]:
+    """A seekable copy, on disk if it is large."""
+    start = stream.read(MEMORY_BYTES)
+    if len(start) < MEMORY_BYTES:
+        return io.BytesIO(start)
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    copy.write(start)
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
+
+
+def _unpack(source: Source, journal: Journal, depth: int = 0) -> Iterator[Source]:
+    if depth > MAX_NESTING:
+        raise GpuvarError(f"archives are nested more than {MAX_NESTING} deep")
+    start = source.stream.read(512)
+    source.stream.seek(0)
+    for magic, decompress in DECOMPRESSORS.items():
+        if start.startswith(magic):
+            with decompress(source.stream) as stream:
+                yield from _unpack(Source(source.name, stream), journal, depth + 1)
+            return
+    if start.startswith(b"PK\x03\x04"):
+        members = _zip_members(source.stream)
+    elif start[257:262] == b"ustar":
+        members = _tar_members(source.stream)
+    else:
+        yield source
+        return
+    found = False
+    for member, open_member in members:
+        if NOT_DATA.fullmatch(PurePath(member).name):
+            continue
+        found, name = True, f"{source.name}/{member.removeprefix('./')}"
+        with journal.reading(name), open_member() as packed, _copy(packed) as stream:
+            yield from _unpack(Source(name, stream), journal, depth + 1)
+    if not found:
+        raise GpuvarError("the archive holds no data files")
+
+
+def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
+    if not zipfile.is_zipfile(stream):
+        raise EOFError
+    with zipfile.ZipFile(stream) as archive:
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise GpuvarError("this is a spreadsheet workbook; save the sheet as CSV")
+        for info in archive.infolist():
+            if not info.is_dir():
+                yield info.filename, partial(archive.open, info)
+
+
+def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
+    try:
+        with tarfile.open(fileobj=stream, mode="r:") as archive:
+            for info in archive:
+                if info.isfile():
+                    yield info.name, partial(archive.extractfile, info)
+            # tarfile takes a cut between two members for the end, which is a block of zeros.
+            if stream.tell() < archive.offset + tarfile.BLOCKSIZE:
+                raise EOFError
+    except tarfile.ReadError:
+        raise EOFError from None

@@ -1,0 +1,122 @@
+"""Text tables, cut into blocks of whole lines that Arrow's CSV reader parses."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as csv
+
+from gpuvar.curves import to_arrow
+from gpuvar.errors import GpuvarError
+from gpuvar.io.dialect import SPACES, Dialect, sniff
+from gpuvar.io.journal import Journal
+from gpuvar.io.sheet import Sheet
+
+HEAD_BYTES = 1 << 18
+HEAD_LINES = 2000
+BLOCK_BYTES = 1 << 23
+MAX_LINE_BYTES = 1 << 26
+SECTION = "#section"
+"""A column that a format may ask for: how many runs of comment lines stand above the row."""
+COMMENTS = re.compile(rb"(?:^[ \t]*#.*\n?)+", re.MULTILINE)
+NOT_UTF8 = "this is not UTF-8 text; save it as UTF-8"
+
+
+def open_text(stream: IO[bytes], journal: Journal) -> Sheet:
+    head = _read_lines(stream, HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    if b"\0" in head:
+        raise GpuvarError("this is a binary file of no known format, or text that is not UTF-8")
+    lines = head.split(b"\n", HEAD_LINES)[:HEAD_LINES]
+    dialect = sniff(b"\n".join(lines).decode(errors="replace").split("\n"))
+    rest = head[sum(map(len, lines[: dialect.first_row])) + dialect.first_row :]
+
+    def read(columns: Sequence[str]) -> Iterator[pa.Table]:
+        block = rest + _read_lines(stream, BLOCK_BYTES)
+        while True:
+            if SECTION in columns:
+                yield _parse_sections(block, dialect, columns, journal)
+            else:
+                yield _parse(block, dialect, columns, journal)
+            if not (block := _read_lines(stream, BLOCK_BYTES)):
+                return
+
+    return Sheet(dialect.schema, read, dialect.keywords, dialect.typed)
+
+
+def _read_lines(stream: IO[bytes], size: int) -> bytes:
+    """About `size` bytes that end with a row, with line feeds for line ends."""
+    block = stream.read(size)
+    if len(block) == size:
+        block += (line := stream.readline(MAX_LINE_BYTES))
+        if len(line) == MAX_LINE_BYTES:
+            raise GpuvarError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+        if b'"' in block and block.count(b'"') % 2:  # A quoted cell runs on to another line.
+            for _ in range(100):
+                block += (line := stream.readline(MAX_LINE_BYTES))
+                if line.count(b'"') % 2:
+                    break
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def _parse_sections(
+    block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal
+) -> pa.Table:
+    columns = [name for name in columns if name != SECTION]
+    tables = [_parse(section, dialect, columns, journal) for section in COMMENTS.split(block)]
+    section = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    return pa.concat_tables(tables).append_column(SECTION, to_arrow(section))
+
+
+def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal) -> pa.Table:
+    if b"#" in block:
+        block = COMMENTS.sub(b"", block)
+    unfinished = block[block.rfind(b"\n") + 1 :]
+    if dialect.separator == SPACES:
+        block = _single_spaces(block)
+    uneven: list[Any] = []
+
+    def skip(row: Any) -> str:
+        if row.text.strip(' \t,;|"'):
+            uneven.append(row)
+        return "skip"
+
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(block or b"\n"),
+            csv.ReadOptions(
+                column_names=dialect.schema.names, use_threads=False, block_size=len(block) + 2
+            ),
+            csv.ParseOptions(
+                delimiter=dialect.separator or " ",
+                newlines_in_values=True,
+                invalid_row_handler=skip,
+            ),
+            csv.ConvertOptions(
+                column_types=dialect.schema,
+                include_columns=columns,
+                null_values=["", "null"] if dialect.typed else [""],
+                strings_can_be_null=not dialect.typed,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise GpuvarError(NOT_UTF8 if "UTF8" in str(error) else str(error)) from None
+    if uneven:
+        last = uneven[-1]
+        is_last = unfinished.decode(errors="replace").split() == last.text.split()
+        if is_last and last.actual_columns < last.expected_columns:
+            raise GpuvarError(f"the file is truncated: it ends in mid-row, at '{last.text[-40:]}'")
+        example = f"{last.expected_columns} cells, such as {uneven[0].text[:60]!r}"
+        if len(uneven) > max(len(table) // 10, 3) or not len(table):
+            raise GpuvarError(f"{len(uneven):,} lines do not have the table's {example}")
+        journal.note(f"skipped {len(uneven):,} lines without the table's {example}", "uneven")
+    return table
+
+
+def _single_spaces(block: bytes) -> bytes:
+    """Each run of blanks inside a line as one space, and none at a line's ends."""
+    text = np.frombuffer(b"\n" + block.replace(b"\t", b" ") + b"\n", np.uint8)
+    text = text[1:][(text[1:] != ord(" ")) | (text[:-1] > ord(" "))]
+    return text.tobytes().replace(b" \n", b"\n")

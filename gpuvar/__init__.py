@@ -7,6 +7,11 @@ from typing import Any
 _HOMES = {
     "GpuvarError": "gpuvar.errors",
     "LightCurves": "gpuvar.curves",
+    "classify": "gpuvar.api",
+    "evaluate": "gpuvar.models.scoring",
+    "extract_features": "gpuvar.api",
+    "find_periods": "gpuvar.api",
+    "simulate": "gpuvar.simulation",
     "read": "gpuvar.io",
 }
 __all__ = list(_HOMES)

@@ -1,4 +1,4 @@
-"""One batch in, one table out. The batch goes to the device once, and the results come back once."""
+"""One batch in, one table out. The batch goes to the device once, and results come back once."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -18,7 +18,7 @@ from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
 
 CERTAIN = 0.9
-"""Above this probability, a class that is periodic by nature keeps its period, significant or not."""
+"""Above this probability, a periodic class keeps its period, significant or not."""
 MIN_REGULARITY = 0.3
 """The share of its variance that a semi-regular or irregular star's period must explain."""
 
@@ -95,7 +95,7 @@ class DefaultSearch:
             device.records(series.stars, "Star"),
             device.records(measured.peaks, "Peak"),
             device.records(measured.extremes, "Extremes"),
-            device.to_host(odds)[:, 0],
+            np.diff(device.to_host(odds))[:, 0],
             device.to_host(measured.features[:, known.index("faint_fraction")]),
             self.limits,
         )
@@ -108,7 +108,8 @@ def _table(
     described: dict[str, tuple[str, str]] | None = None,
 ) -> pa.Table:
     stars = choice.stars
-    named = np.array([bool(name) for name in curves.band_names] or [False])
+    named = np.array([bool(name) for name in curves.band_names])
     band = names(curves.band_names, stars["band"], (stars["n_main"] > 0) & named[stars["band"]])
+    baseline = np.where(stars["n_main"] > 0, stars["span"], np.nan)
     first = {"status": names(enumeration("Status"), stars["status"]), "n_points": curves.n_points}
-    return result_table(curves, {**first, **columns, "band": band}, described)
+    return result_table(curves, {**first, **columns, "baseline": baseline, "band": band}, described)

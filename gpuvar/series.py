@@ -25,9 +25,7 @@ class Series:
     """An upper limit on any star's baseline times its highest frequency."""
 
     @classmethod
-    def prepare(
-        cls, curves: LightCurves, device: Device, periods: PeriodRange
-    ) -> Self:
+    def prepare(cls, curves: LightCurves, device: Device, periods: PeriodRange) -> Self:
         counts = curves.n_points
         longest = min(int(counts.max(initial=1)), constant("MAX_POINTS"))
         ends = curves.offsets[1:][counts > 0]
@@ -45,7 +43,9 @@ class Series:
             min_frequency=periods.min_frequency,
             max_frequency=periods.max_frequency,
         )
-        return cls(device, out.stars, out.search, out.main, longest, float(span) * periods.max_frequency)
+        return cls(
+            device, out.stars, out.search, out.main, longest, float(span) * periods.max_frequency
+        )
 
     def __len__(self) -> int:
         return len(self.stars)

@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from gpuvar.cli.catalogue import classify, features, periods
 from gpuvar.cli.convert import convert
+from gpuvar.cli.machine import bench, doctor
+from gpuvar.cli.models import evaluate, simulate, train
 from gpuvar.errors import GpuvarError
 
 app = typer.Typer(
@@ -14,7 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(convert)
+for command in (classify, periods, features, convert, train, evaluate, simulate, bench, doctor):
+    app.command()(command)
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ class GeneralModel:
     ranker: Trees
     """Scores a star's candidate frequencies."""
     doubler: Trees
-    """Gives the log odds that the period is two cycles of the best candidate."""
+    """Scores one cycle of the best candidate, and two, as the period."""
     classifier: Trees
     classes: tuple[str, ...]
     temperature: float

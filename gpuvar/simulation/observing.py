@@ -30,7 +30,9 @@ def ground_cadence(random: np.random.Generator, n_stars: int, n_points: int) -> 
     return LightCurves.from_rows(pa.array(np.arange(n_stars)), star, time, level, err, band, ["V"])
 
 
-def _with_rows(curves: LightCurves, keep: np.ndarray, mag: np.ndarray, err: np.ndarray) -> LightCurves:
+def _with_rows(
+    curves: LightCurves, keep: np.ndarray, mag: np.ndarray, err: np.ndarray
+) -> LightCurves:
     rows = (star_of_row(curves), curves.time, mag, err, curves.band)
     star, time, mag, err, band = (column[keep] for column in rows)
     ids = curves.source_id.combine_chunks()
@@ -85,7 +87,9 @@ def _systematics(draw: Draw) -> np.ndarray:
     night = np.cumsum(np.abs(np.diff(draw.time, prepend=np.inf)) > 0.3)
     nightly = random.normal(size=len(star) + 1)[night]
     flaws += (draw.chance(0.4) * draw.uniform(0, 0.9))[star] * nightly
-    flaws += (draw.chance(0.3) * draw.uniform(0, 0.4))[star] * draw.wander(np.full(draw.n_stars, 365.0), 3)
+    flaws += (draw.chance(0.3) * draw.uniform(0, 0.4))[star] * draw.wander(
+        np.full(draw.n_stars, 365.0), 3
+    )
     second_camera = random.random(len(star)) < draw.uniform(0.1, 0.5)[star]
     return flaws + (draw.chance(0.2) * draw.uniform(-2.5, 2.5))[star] * second_camera
 

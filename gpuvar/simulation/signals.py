@@ -155,14 +155,18 @@ def eclipsing(draw: Draw) -> Signal:
     width = np.where(contact, draw.uniform(0.12, 0.17), detached_width)
     tide = np.where(contact, draw.uniform(0.4, 0.8), 25 * width**2 * draw.uniform(0.2, 1))
     # Eclipses deeper than 0.75 mag cannot both be.
-    ratio = np.where(contact, draw.uniform(0.82, 1), draw.uniform(0.05, 1) * np.minimum(1, 0.6 / amplitude))
+    ratio = np.where(
+        contact, draw.uniform(0.82, 1), draw.uniform(0.05, 1) * np.minimum(1, 0.6 / amplitude)
+    )
     second = 0.5 + (period > 2) * draw.chance(0.25) * draw.uniform(-0.15, 0.15)
     phase, sharpness = draw.phase(period), draw.uniform(1, 1.8)[draw.star]
     floor = np.where(draw.chance(0.2), draw.uniform(0.75, 1), 1)[draw.star]
 
     def eclipse(centre: float | np.ndarray) -> np.ndarray:
         offset = np.abs((phase - centre + 0.5) % 1 - 0.5) / width[draw.star]
-        return np.minimum(np.cos(pi / 2 * np.minimum(offset, 1)).clip(0) ** (2 * sharpness) / floor, 1)
+        return np.minimum(
+            np.cos(pi / 2 * np.minimum(offset, 1)).clip(0) ** (2 * sharpness) / floor, 1
+        )
 
     dips = eclipse(0) + ratio[draw.star] * eclipse(second[draw.star])
     spots = draw.uniform(-0.03, 0.03)[draw.star] * _wave(phase + 0.25)

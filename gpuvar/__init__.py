@@ -10,7 +10,7 @@ _HOMES = {
     "classify": "gpuvar.api",
     "evaluate": "gpuvar.models.scoring",
     "extract_features": "gpuvar.api",
-    "find_periods": "gpuvar.api",
+    "find_periods": "gpuvar.periods.api",
     "simulate": "gpuvar.simulation",
     "read": "gpuvar.io",
 }

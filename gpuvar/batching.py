@@ -6,10 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+import pyarrow as pa
+
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
 
 T = TypeVar("T")
+Job = Callable[[LightCurves, Device], pa.Table]
 
 
 def map_batches(
@@ -36,3 +39,12 @@ def map_batches(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_job(job: Job, curves: LightCurves, device: Device) -> pa.Table:
+    """The job's rows for all the stars. The table's metadata names the device."""
+    if len(curves):
+        table = pa.concat_tables(map_batches(job, [curves], device))
+    else:  # A star without points gives the columns.
+        table = job(LightCurves.from_arrays([[]], [[]]), device).slice(0, 0)
+    return table.replace_schema_metadata({"device": device.description})

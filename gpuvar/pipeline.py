@@ -1,7 +1,7 @@
 """One batch in, one table out. The batch goes to the device once, and results come back once."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from gpuvar.curves import LightCurves
 from gpuvar.device import Device
 from gpuvar.device.declarations import enumeration
 from gpuvar.features import Measurements, feature_descriptions, measure
-from gpuvar.models.general import GeneralModel
+from gpuvar.models.general import GeneralModel, load_model
 from gpuvar.periods.candidates import rank, refine, screen
 from gpuvar.periods.choice import ECLIPSE_SHAPE, SIGNIFICANT, Choice
 from gpuvar.periods.limits import PeriodRange
@@ -23,8 +23,8 @@ MIN_REGULARITY = 0.3
 """The share of its variance that a semi-regular or irregular star's period must explain."""
 
 
-class Job(Protocol):
-    def __call__(self, curves: LightCurves, device: Device) -> pa.Table: ...
+def open_recipe(folder: Path, limits: PeriodRange) -> "DefaultSearch":
+    return DefaultSearch(load_model(folder), limits)
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,8 @@ import sys
 
 import typer
 
-from gpuvar.cli.catalogue import classify, features, periods
+from gpuvar.cli import catalogue, lpv, machine, models, periods, simulate
 from gpuvar.cli.convert import convert
-from gpuvar.cli.machine import bench, doctor
-from gpuvar.cli.models import evaluate, simulate, train
 from gpuvar.errors import GpuvarError
 
 app = typer.Typer(
@@ -17,8 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (classify, periods, features, convert, train, evaluate, simulate, bench, doctor):
-    app.command()(command)
+for module in (catalogue, periods, models, lpv, simulate, machine):
+    for command in module.COMMANDS:
+        app.command()(command)
+app.command()(convert)
 
 
 def main() -> None:

@@ -84,3 +84,6 @@ def doctor() -> None:
 def _check(what: str, share: float, needed: float) -> bool:
     print(f"{what}: {share:.1%}, " + ("ok" if share >= needed else f"FAILED (needs {needed:.1%})"))
     return share >= needed
+
+
+COMMANDS = (bench, doctor)

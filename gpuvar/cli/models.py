@@ -1,6 +1,7 @@
-"""The commands that make labelled stars, train on them and score a result."""
+"""The commands that train a model and score a result."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,35 +15,6 @@ if TYPE_CHECKING:
     from gpuvar.io import Reader
 
 
-def simulate(
-    n_stars: Annotated[int, Option("--count", "-n", metavar="N", help="How many stars.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The light curves.")],
-    labels: Annotated[
-        Path | None,
-        Option(
-            metavar="TABLE",
-            help="Where the truth goes. [default: OUT with .labels before its suffix]",
-        ),
-    ] = None,
-    points: Annotated[int, Option(metavar="N", help="Measurements a star.")] = 300,
-    seed: Seed = 0,
-) -> None:
-    """Make labelled stars of every group, with a survey's cadence and noise.
-
-    Example: gpuvar simulate -n 1000 -o made.parquet
-    """
-    from gpuvar import simulation
-    from gpuvar.io.results import write
-
-    labels = labels or output.with_name(f"{output.stem}.labels{output.suffix}")
-    if labels.resolve() == output.resolve():
-        raise GpuvarError("the labels need a file of their own")
-    curves, truth = simulation.simulate(n_stars, points, seed)
-    write([curves.to_table()], str(output))
-    write([truth], str(labels))
-    say(f"{n_stars:,} simulated stars in {output}, and their groups and periods in {labels}")
-
-
 @reads_curves
 def train(
     reader: "Reader",
@@ -51,11 +23,18 @@ def train(
         Option(metavar="TABLE", help="source_id and group. One table, or one for each INPUT."),
     ],
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
-    recipe: Annotated[str, Option(metavar="general", help="The kind of model.")] = "general",
+    recipe: Annotated[
+        str, Option(metavar="general|asassn|lpv", help="The kind of model.")
+    ] = "general",
     train_periods: Annotated[
         bool,
-        Option("--train-periods", help="Fit the period search too, to the labels' periods."),
+        Option(
+            "--train-periods", help="general: fit the period search too, to the labels' periods."
+        ),
     ] = False,
+    draws: Annotated[
+        int, Option(min=0, metavar="N", help="lpv: draws of the random search.")
+    ] = 200,
     seed: Seed = 0,
     device: DeviceName = "auto",
     threads: Threads = None,
@@ -65,21 +44,17 @@ def train(
     Example: gpuvar train curves.parquet --labels catalogue.csv -o my-model
     """
     from gpuvar.models.folder import check_destination
-    from gpuvar.training import general
+    from gpuvar.recipes import RECIPES
+    from gpuvar.training import TrainingOptions
     from gpuvar.training.surveys import read_surveys
 
-    if recipe != "general":
-        raise GpuvarError(f"unknown recipe {recipe!r}: choose general")
+    if recipe not in RECIPES:
+        raise GpuvarError(f"unknown recipe {recipe!r}: choose {', '.join(RECIPES)}")
     check_destination(Path(output))
-    chosen = open_device(device, threads)
-    model = general.train(read_surveys(reader, labels), chosen, train_periods, seed, say)
-    model.save(Path(output))
-    real = model.training["real"]
-    say(
-        f"Fitted to {real['fitted']:,} labelled stars on {chosen.description}. "
-        f"Of {real['held_back']:,} held back, {real['held_back_right']:,} get their group. "
-        f"The model is in {output}"
-    )
+    options = TrainingOptions(open_device(device, threads), seed, train_periods, draws, say)
+    fit = import_module(f"gpuvar.training.{recipe}").fit
+    fit(read_surveys(reader, labels), Path(output), options)
+    say(f"Trained on {options.device.description}. The model is in {output}")
 
 
 def evaluate(
@@ -141,3 +116,6 @@ def _grid(rows: dict[str, dict[str, Any]]) -> str:
         "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
         for name, *rest in cells
     )
+
+
+COMMANDS = (train, evaluate)

@@ -12,7 +12,7 @@ from gpuvar.device.declarations import Kernel, kernel_folder, kernels
 from gpuvar.device.launcher import Array, Device, T
 from gpuvar.errors import GpuvarError
 
-NVRTC_OPTIONS = ("--std=c++17",)
+NVRTC_OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 MIN_COMPUTE_CAPABILITY = 75
 SCRATCH_SHARE = 16
 """A launch's scratch may take one part in this many of the device's memory."""

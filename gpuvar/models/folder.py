@@ -27,18 +27,26 @@ def locate(model: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The manifest, and each file's contents."""
+def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format_version"] != FORMAT_VERSION:
-            raise GpuvarError(
-                f"{folder} has model format version {manifest['format_version']}, and this gpuvar "
-                f"reads version {FORMAT_VERSION}: upgrade gpuvar"
-            )
-        files = {name: (folder / Path(name).name).read_bytes() for name in manifest["sha256"]}
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        stored = manifest["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
         raise GpuvarError(f"{folder / MANIFEST} is not a model's manifest ({error})") from error
+    if stored != FORMAT_VERSION:
+        raise GpuvarError(
+            f"{folder} has model format version {stored}, and this gpuvar reads version "
+            f"{FORMAT_VERSION}: upgrade gpuvar"
+        )
+    if absent := {"recipe", "sha256"} - set(manifest):
+        raise GpuvarError(f"{folder / MANIFEST} lacks the entry {min(absent)!r}")
+    return manifest
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The manifest, and each file's contents."""
+    manifest = read_manifest(folder)
+    files = {name: (folder / Path(name).name).read_bytes() for name in manifest["sha256"]}
     for name, contents in files.items():
         if hashlib.sha256(contents).hexdigest() != manifest["sha256"][name]:
             raise GpuvarError(f"{folder / name} is damaged: its checksum is not the manifest's")
@@ -53,7 +61,7 @@ def check_destination(folder: Path) -> None:
         return
     ours = set()
     if (folder / MANIFEST).is_file():
-        ours = {MANIFEST, *read_folder(folder)[1]}
+        ours = {MANIFEST, *read_manifest(folder)["sha256"]}
     if not folder.is_dir() or {path.name for path in folder.iterdir()} - ours:
         raise GpuvarError(f"{folder} holds something other than a model: choose another folder")
 

@@ -1,7 +1,8 @@
 """Fits the `general` recipe."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -19,6 +20,7 @@ from gpuvar.models.trees import Trees
 from gpuvar.periods.candidates import rank, refine, screen
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
+from gpuvar.training import TrainingOptions
 from gpuvar.training.boosting import boost
 from gpuvar.training.examples import Examples, examples
 from gpuvar.training.surveys import Survey
@@ -40,15 +42,19 @@ class Measured:
     features: np.ndarray
 
 
-def train(
-    surveys: Sequence[Survey],
-    device: Device,
-    periods: bool = False,
-    seed: int = 0,
-    report: Callable[[str], None] = lambda _: None,
-) -> GeneralModel:
-    """Fit a classifier; with `periods`, the period search too, in place of the shipped one."""
-    random = np.random.default_rng(seed)
+def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
+    model = train(surveys, options)
+    model.save(folder)
+    real = model.training["real"]
+    options.report(
+        f"Fitted to {real['fitted']:,} labelled stars. Of {real['held_back']:,} more that were "
+        f"held back, {real['held_back_right']:,} get their group"
+    )
+
+
+def train(surveys: Sequence[Survey], options: TrainingOptions) -> GeneralModel:
+    device, periods, report = options.device, options.periods, options.report
+    random = np.random.default_rng(options.seed)
     surveys = [s for s in map(_trainable, surveys) if len(s.curves)]
     classes = _classes(surveys)
     report("Re-observing the stars and making others")

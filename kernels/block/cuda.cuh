@@ -26,7 +26,7 @@ DEVICE void cos_sin(float turns, float& cosine, float& sine) {
 
 // As many blocks start as fit on the device, and each takes jobs in turn.
 #define KERNEL(name, threads)                                                                  \
-  extern "C" __global__ void __launch_bounds__(threads) launch_##name(const Arguments given) { \
+  extern "C" __global__ void __launch_bounds__(threads, 1) launch_##name(Arguments given) {    \
     for (int job = blockIdx.x; job < given.jobs; job += gridDim.x)                             \
       Entry<decltype(name), name>::run(given, blockIdx.x, job);                                \
   }

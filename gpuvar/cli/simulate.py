@@ -1,0 +1,41 @@
+"""The command that makes labelled stars."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from gpuvar.cli.options import Seed, say
+from gpuvar.errors import GpuvarError
+
+
+def simulate(
+    n_stars: Annotated[int, Option("--count", "-n", metavar="N", help="How many stars.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The light curves.")],
+    labels: Annotated[
+        Path | None,
+        Option(
+            metavar="TABLE",
+            help="Where the truth goes. [default: OUT with .labels before its suffix]",
+        ),
+    ] = None,
+    points: Annotated[int, Option(metavar="N", help="Measurements a star.")] = 300,
+    seed: Seed = 0,
+) -> None:
+    """Make labelled stars of every group, with a survey's cadence and noise.
+
+    Example: gpuvar simulate -n 1000 -o made.parquet
+    """
+    from gpuvar import simulation
+    from gpuvar.io.results import write
+
+    labels = labels or output.with_name(f"{output.stem}.labels{output.suffix}")
+    if labels.resolve() == output.resolve():
+        raise GpuvarError("the labels need a file of their own")
+    curves, truth = simulation.simulate(n_stars, points, seed)
+    write([curves.to_table()], str(output))
+    write([truth], str(labels))
+    say(f"{n_stars:,} simulated stars in {output}, and their groups and periods in {labels}")
+
+
+COMMANDS = (simulate,)

@@ -1,0 +1,39 @@
+"""The kinds of model. Each has a module that runs it, and one in `gpuvar.training` that fits it."""
+
+import os
+from importlib import import_module
+from typing import Protocol
+
+import pyarrow as pa
+
+from gpuvar.curves import LightCurves
+from gpuvar.device import Device
+from gpuvar.errors import GpuvarError
+from gpuvar.models.folder import locate, read_manifest
+from gpuvar.periods.limits import PeriodRange
+
+RECIPES = {
+    "general": "gpuvar.pipeline",
+    "asassn": "gpuvar.asassn.recipe",
+    "lpv": "gpuvar.lpv.recipe",
+}
+"""The modules with an `open_recipe(folder, limits)`."""
+
+
+class Recipe(Protocol):
+    """Both jobs turn a batch into a table with a row a star, and may run in several threads."""
+
+    def classify(self, curves: LightCurves, device: Device) -> pa.Table: ...
+
+    def features(self, curves: LightCurves, device: Device) -> pa.Table: ...
+
+
+def open_model(model: str | os.PathLike[str], limits: PeriodRange) -> Recipe:
+    """A shipped model by name, or the model in a folder."""
+    folder = locate(model)
+    recipe = read_manifest(folder)["recipe"]
+    if recipe not in RECIPES:
+        raise GpuvarError(
+            f"{folder} holds a model of the unknown recipe {recipe!r}: upgrade gpuvar"
+        )
+    return import_module(RECIPES[recipe]).open_recipe(folder, limits)

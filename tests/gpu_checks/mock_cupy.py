@@ -1,0 +1,106 @@
+"""A stand-in for CuPy, so that the GPU's Python code runs without a GPU.
+
+Its arrays, like CuPy's, neither turn into NumPy arrays nor mix with them. Its kernels are the host
+build's, and `events` lists each launch and each copy between host and device.
+"""
+
+import ctypes
+import re
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+
+from gpuvar.device.cpu import best_build
+
+events = []
+
+
+def _unwrap(value):
+    if isinstance(value, np.ndarray):
+        raise TypeError("a NumPy array was passed to a device operation")
+    if isinstance(value, list | tuple):
+        return type(value)(map(_unwrap, value))
+    return value.host if isinstance(value, DeviceArray) else value
+
+
+def _on_device(function):
+    def call(*arguments, **keywords):
+        result = function(*_unwrap(arguments), **{k: _unwrap(v) for k, v in keywords.items()})
+        is_array = isinstance(result, np.ndarray | np.generic)
+        return DeviceArray(np.asarray(result)) if is_array else result
+
+    return call
+
+
+class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
+    def __init__(self, host):
+        self.host = host
+        self.shape, self.dtype, self.flags = host.shape, host.dtype, host.flags
+        self.ndim, self.size = host.ndim, host.size
+        self.data = SimpleNamespace(ptr=host.ctypes.data)
+
+    def __array__(self, *_, **__):
+        raise TypeError("a device array was converted to NumPy implicitly")
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
+        return _on_device(getattr(ufunc, method))(*inputs, **keywords)
+
+    def __getattr__(self, name):
+        if name in ("astype", "copy", "fill", "max", "ravel", "reshape", "sum", "take", "view"):
+            return _on_device(getattr(self.host, name))
+        raise AttributeError(name)
+
+    def __getitem__(self, index):
+        return _on_device(self.host.__getitem__)(index)
+
+    def __setitem__(self, index, value):
+        _on_device(self.host.__setitem__)(index, value)
+
+    def __bool__(self):
+        raise TypeError("a device array was tested, which waits for the device")
+
+    def __len__(self):
+        return len(self.host)
+
+    def get(self):
+        events.append("to host")
+        return np.array(self.host, order="C")
+
+
+def _asarray(array):
+    events.append("to device")
+    return DeviceArray(np.array(array))
+
+
+class RawModule:
+    def __init__(self, code, options):
+        self.names = re.findall(r"^KERNEL\((\w+),", code, re.MULTILINE)
+
+    def get_function(self, name):
+        assert name.removeprefix("launch_") in self.names
+        entry = ctypes.CDLL(str(best_build()))[name]
+
+        def launch(grid, block, arguments):
+            (packed,) = arguments
+            assert grid[0] >= 1 and block[0] % 32 == 0 and packed.size == 1
+            events.append("launch")
+            entry(ctypes.c_void_p(packed.ctypes.data), grid[0])
+
+        launch.kernel = SimpleNamespace(ptr=0)
+        return launch
+
+
+def module():
+    card = {"name": b"Mock", "major": 9, "minor": 0, "multiProcessorCount": 2}
+    cupy = ModuleType("cupy")
+    cupy.ndarray, cupy.asarray, cupy.RawModule = DeviceArray, _asarray, RawModule
+    for name in ("ascontiguousarray", "concatenate", "empty", "full", "stack", "where", "zeros"):
+        setattr(cupy, name, _on_device(getattr(np, name)))
+    cupy.cuda = SimpleNamespace(
+        Device=lambda index: SimpleNamespace(use=lambda: None),
+        driver=SimpleNamespace(occupancyMaxActiveBlocksPerMultiprocessor=lambda *_: 2),
+        runtime=SimpleNamespace(
+            getDevice=lambda: 0, getDeviceProperties=lambda _: card | {"totalGlobalMem": 1 << 34}
+        ),
+    )
+    return cupy

@@ -1,0 +1,48 @@
+"""Every kernel compiles for real GPUs, within their registers and shared memory."""
+
+import re
+
+import pytest
+
+from gpuvar.device.cuda import NVRTC_OPTIONS
+from gpuvar.device.declarations import kernel_folder, kernels
+
+nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+
+SOURCES = sorted({kernel.path for kernel in kernels().values()})
+
+
+def problems(source, architecture):
+    """What the compiler holds against the source: errors, warnings and spills."""
+    options = [*NVRTC_OPTIONS, f"-I{kernel_folder()}", f"-arch={architecture}"]
+    options += ["--ptxas-options=-v", "--no-cache"]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log)
+    nvrtc.nvrtcDestroyProgram(program)
+    text = log.decode()
+    spills = re.findall(r"(\d+) bytes spill stores", text)
+    sound = status == nvrtc.nvrtcResult.NVRTC_SUCCESS and "warning" not in text
+    return "" if sound and set(spills) == {"0"} else text or "no report"
+
+
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.name)
+def test_kernel_compiles_without_spills(path, architecture):
+    assert problems(path.read_text(), architecture) == ""
+
+
+@pytest.mark.parametrize(
+    ("file", "sound", "faulty", "report"),
+    [
+        ("choose.cu", "KERNEL(choose, 32)", "KERNEL(choose, 1024)", r"[1-9]\d* bytes spill"),
+        ("screen.cu", "short_tile[SHORT_ROWS", "short_tile[2 * SHORT_ROWS", "too much shared"),
+        ("statistics.cu", "log10f(range)", "std::log10(range)", "error"),
+    ],
+    ids=["spill", "shared memory", "host library"],
+)
+def test_a_planted_fault_is_caught(file, sound, faulty, report):
+    source = (kernel_folder() / file).read_text()
+    assert source.count(sound) == 1
+    assert re.search(report, problems(source.replace(sound, faulty), "sm_90"))

@@ -11,6 +11,7 @@ _HOMES = {
     "evaluate": "gpuvar.models.scoring",
     "extract_features": "gpuvar.api",
     "find_periods": "gpuvar.periods.api",
+    "periodogram": "gpuvar.periods.api",
     "simulate": "gpuvar.simulation",
     "read": "gpuvar.io",
 }

@@ -20,6 +20,7 @@ class Series:
     stars: Array
     search: Array
     main: Array
+    limits: PeriodRange
     longest: int
     widest_grid: float
     """An upper limit on any star's baseline times its highest frequency."""
@@ -44,7 +45,13 @@ class Series:
             max_frequency=periods.max_frequency,
         )
         return cls(
-            device, out.stars, out.search, out.main, longest, float(span) * periods.max_frequency
+            device,
+            out.stars,
+            out.search,
+            out.main,
+            periods,
+            longest,
+            float(span) * periods.max_frequency,
         )
 
     def __len__(self) -> int:

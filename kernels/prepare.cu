@@ -24,7 +24,7 @@ DEVICE int select_rows(const double* time, const double* mag, const uint8* band,
 // Beyond the 5% and 95% quantiles a value grows only as a logarithm. One bad point then cannot
 // drown a signal, and an eclipse still stands out. Bright tails are seldom real and shrink more.
 DEVICE float compress_tails(float value, float bright, float faint) {
-  if (value > faint) return faint + 0.5f * log1pf((value - faint) / 0.5f);
+  if (value > faint) return faint + lesser(0.5f * log1pf((value - faint) / 0.5f), 1.5f);
   if (value < bright) return bright - 0.2f * log1pf((bright - value) / 0.2f);
   return value;
 }
@@ -107,7 +107,10 @@ DEVICE void prepare(int job,
     const int n_errs = sum_over(size, [&](int i) { return int(given_err(i) > 0); });
     sort_into(sorted, size, [&](int i) { return given_err(i) > 0 ? given_err(i) : 1e300; });
     const double median_err = n_errs ? quantile(sorted, n_errs, 0.5f) : 1;
-    const auto relative_err = [&](int i) { return given_err(i) > 0 ? given_err(i) / median_err : 1; };
+    // An error a hundred times below the usual is a placeholder, like 0.
+    const auto relative_err = [&](int i) {
+      return given_err(i) > 0.01 * median_err ? lesser(given_err(i) / median_err, 1e6) : 1;
+    };
 
     sort_into(sorted, size, mag_of);
     const double median = quantile(sorted, size, 0.5f), range = sorted[size - 1] - sorted[0];
@@ -119,13 +122,15 @@ DEVICE void prepare(int job,
     // The median error is added to each, so that no point rules by claiming a tiny one.
     const auto point = [&](int i) {
       return Point{search[members[i]].time, float(clamp((mag_of(i) - median) / scale, -1e6, 1e6)),
-                   float(1 / (1 + square(lesser(relative_err(i), 1e6))))};
+                   float(1 / (1 + square(relative_err(i))))};
     };
 
     const int rank = size + (varies ? MAX_POINTS : 0);
     if (rank > main_rank) {
       main_rank = rank;
-      const auto weight = [&](int i) { return 1 / square(clamp(relative_err(i), 1e-9, 1e9)); };
+      const auto weight = [&](int i) {  // No star strays 30 magnitudes: that is a sentinel.
+        return absolute(mag_of(i) - median) > 30 * greater(scale, 1.0) ? 0 : 1 / square(relative_err(i));
+      };
       star.mean_mag = median + sum_over(size, [&](int i) { return weight(i) * (mag_of(i) - median); }) /
                                    sum_over(size, weight);
       const double chi2 = sum_over(size, [&](int i) {

@@ -39,6 +39,7 @@ DEVICE void collect_peaks(const float* power, int first, int stop, Slots& slots)
 DEVICE void screen(int job,
                    const Star* stars IN(stars),
                    const Point* search IN(points),
+                   double min_period,
                    double* frequency OUT(stars, CANDIDATES),
                    float* power SCRATCH(grid + tile_rows * COLUMNS + COLUMNS),
                    float* long_tile SCRATCH(tile_rows, COLUMNS, 2),
@@ -68,6 +69,10 @@ DEVICE void screen(int job,
   while (n > SHORT_CURVE && rows < lesser(lesser(2 * n, MAX_ROWS), stop / 12)) rows *= 2;
   if (rows == SHORT_ROWS) fill_power(SHORT_ROWS, short_tile);
   else fill_power(rows, reinterpret_cast<Phasors*>(long_tile));
+  // In a narrow range of periods, some frequencies are too fast for one cycle and too slow for two.
+  barrier();
+  const int too_fast = int(1 / (min_period * step)) + 1;
+  for (int k : each(lesser(2 * first, stop) - too_fast)) power[too_fast + k] = 0;
 
   const auto find_peaks = [&](int below) {
     collect_peaks(power, first, below, slots);

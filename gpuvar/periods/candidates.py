@@ -28,7 +28,9 @@ def screen(series: Series) -> Array:
     grid = min(constant("OVERSAMPLING") * series.widest_grid, constant("MAX_FREQUENCIES"))
     tile_rows = int(np.clip(4 * series.longest, constant("SHORT_ROWS"), constant("MAX_ROWS")))
     sizes = {"grid": int(grid) + 3, "tile_rows": tile_rows}
-    return series.launch("screen", sizes, search=series.search).frequency
+    return series.launch(
+        "screen", sizes, search=series.search, min_period=series.limits.min_period
+    ).frequency
 
 
 def refine(series: Series, coarse: Array) -> Candidates:

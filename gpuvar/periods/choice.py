@@ -30,13 +30,17 @@ class Choice:
 
     @property
     def frequency(self) -> np.ndarray:
-        return np.where(self.ok, self.peaks["frequency"], np.nan)
+        found = np.where(self.ok, self.peaks["frequency"], np.nan)
+        single, double = 1 / self.limits.min_period, 2 / self.limits.max_period
+        # Refining a peak at the edge of a narrow range can carry it just outside.
+        nearer = np.where(2 * found < single + double, single, double)
+        return np.where((found > single) & (found < double), nearer, found)
 
     @property
     def cycles(self) -> np.ndarray:
         """How many cycles of the chosen frequency make the period: 1 or 2."""
-        wanted = (self.doubling_odds > 0) & (2 / self.frequency <= self.limits.max_period)
-        return 1 + (wanted | (1 / self.frequency < self.limits.min_period))
+        wanted = (self.doubling_odds > 0) & (self.frequency >= 2 / self.limits.max_period)
+        return 1 + (wanted | (self.frequency > 1 / self.limits.min_period))
 
     def false_alarm(self) -> np.ndarray:
         """The lower of a sinusoid's and four harmonics', times two for having tried both."""

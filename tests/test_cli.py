@@ -1,0 +1,87 @@
+"""The commands, run as a user runs them."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import gpuvar
+
+GPUVAR = Path(sys.executable).with_name("gpuvar")
+NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    assert run(folder, "simulate -n 45 --points 150 -o made.parquet").returncode == 0
+    return folder
+
+
+def run(folder, command):
+    return subprocess.run(
+        [GPUVAR, *command.split()], cwd=folder, capture_output=True, text=True, env=NO_GPU
+    )
+
+
+def test_classify_writes_what_python_returns_and_evaluate_scores_it(folder):
+    process = run(folder, "classify made.parquet -o out.parquet")
+    assert (process.returncode, process.stdout) == (0, "")
+    assert "45 stars" in process.stderr and "on cpu" in process.stderr
+    expected = gpuvar.classify(gpuvar.read(folder / "made.parquet"), device="cpu")
+    assert pq.read_table(folder / "out.parquet").to_pylist() == expected.to_pylist()
+    evaluate = "evaluate out.parquet --labels made.labels.parquet"
+    assert json.loads(run(folder, f"{evaluate} --json").stdout)["groups"]["right"] > 0.85
+    assert "Period right" in run(folder, evaluate).stdout
+
+
+@pytest.mark.parametrize(("command", "column"), [("periods", "false_alarm"), ("features", "r21")])
+def test_a_pipe_gets_csv(folder, command, column):
+    header, *rows = run(folder, f"{command} made.parquet").stdout.splitlines()
+    assert column in header and len(rows) == 45
+
+
+def test_a_terminal_gets_a_progress_bar(folder):
+    ours, theirs = pty.openpty()
+    command = [GPUVAR, "periods", "made.parquet", "-o", "periods.csv"]
+    subprocess.run(command, cwd=folder, stderr=theirs, env=NO_GPU | {"TERM": "xterm"}, check=True)
+    assert "%" in os.read(ours, 1 << 16).decode(errors="replace")
+
+
+def test_a_trained_model_classifies(folder):
+    process = run(folder, "train made.parquet --labels made.labels.parquet -o mine")
+    assert process.returncode == 0, process.stderr
+    assert "prob_RRAB" in run(folder, "classify made.parquet --model mine").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("classify made.parquet --device cuda", "cannot use a GPU: CuPy"),
+        ("classify absent.csv", "absent.csv"),
+        ("classify made.parquet --model absent", "no model 'absent'"),
+        ("classify made.parquet --threads 0", "threads must be"),
+        ("periods made.parquet --min-period 0", "min period"),
+    ],
+)
+def test_an_error_is_one_line_and_leaves_no_output(folder, command, cause):
+    process = run(folder, f"{command} -o never.parquet")
+    assert process.returncode == 1
+    assert cause in process.stderr and process.stderr.count("\n") == 1
+    assert not list(folder.glob("*never*"))
+
+
+def test_bench_and_doctor(folder):
+    assert "screen" in run(folder, "bench -n 20").stdout
+    process = run(folder, "doctor")
+    assert process.returncode == 0 and "cannot use a GPU" in process.stdout
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, gpuvar.cli; print({'numpy', 'pyarrow', 'xgboost'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

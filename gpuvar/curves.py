@@ -231,25 +231,49 @@ def sort_rows(*keys: NDArray[Any]) -> list[NDArray[Any]]:
 
     Most inputs are in order already and few rows tie, so each step runs only where it is needed.
     """
-    star, time = keys[:2]
-    same = star[1:] == star[:-1]
     columns = list(keys)
-    if (star[1:] < star[:-1]).any() or (same & (time[1:] < time[:-1])).any():
-        order = np.argsort(time)
-        narrow = star.astype(np.min_scalar_type(star.max()))  # NumPy radix-sorts 16 bits.
-        order = order[np.argsort(narrow[order], kind="stable")]
-        columns = [key[order] for key in keys]
+    for find_order in (_coarse_order, _exact_order):
         star, time = columns[:2]
         same = star[1:] == star[:-1]
-    ties = np.flatnonzero(same & (time[1:] == time[:-1]))
-    if len(ties) and len(keys) > 2:
-        tied = np.union1d(ties, ties + 1)
-        order = tied[np.lexsort([column[tied] for column in reversed(columns)])]
-        if (order != tied).any():
-            columns[2:] = [column.copy() for column in columns[2:]]
-            for column in columns[2:]:
-                column[tied] = column[order]
+        if not ((star[1:] < star[:-1]).any() or (same & (time[1:] < time[:-1])).any()):
+            break
+        order = find_order(star, time)
+        columns = [column.take(order) for column in columns]
+    star, time = columns[:2]
+    same = star[1:] == star[:-1]
+    tie = same & (time[1:] == time[:-1])
+    pairs, wrong = np.flatnonzero(tie), []
+    for column in columns[2:]:
+        above, below = column[pairs], column[pairs + 1]
+        wrong.append(pairs[~(above <= below) & (below == below)])  # NaN goes last.
+        pairs = pairs[above == below]
+    if any(map(len, wrong)):
+        run = np.append(0, np.cumsum(~tie))
+        rows = np.flatnonzero(np.isin(run, run[np.concatenate(wrong)]))
+        order = rows[np.lexsort([*(column[rows] for column in columns[:1:-1]), run[rows]])]
+        columns[2:] = [column.copy() for column in columns[2:]]
+        for column in columns[2:]:
+            column[rows] = column[order]
     return columns
+
+
+def _coarse_order(star: NDArray[Any], time: NDArray[Any]) -> NDArray[np.int64]:
+    """Nearly the order: star, rounded time and row share an integer, which sorts with SIMD."""
+    row_bits = len(star).bit_length()
+    time_bits = min(62 - row_bits - int(star.max()).bit_length(), 50)
+    if time_bits < 1:
+        return np.arange(len(star))
+    low, high = float(time.min()) / 2, float(time.max()) / 2  # Halves cannot overflow.
+    fraction = (time / np.float64(2) - low) / (high - low or 1)
+    key = (star.astype(np.int64) << time_bits) + (fraction * (2**time_bits - 1)).astype(np.int64)
+    key = key << row_bits | np.arange(len(star))
+    key.sort()
+    return key & (1 << row_bits) - 1
+
+
+def _exact_order(star: NDArray[Any], time: NDArray[Any]) -> NDArray[np.int64]:
+    """Complex numbers sort by real and then imaginary part, and quickly when nearly in order."""
+    return np.argsort(star + 1j * time.astype(np.float64), kind="stable")
 
 
 def _sorted_bands(band_names: Sequence[str]) -> tuple[tuple[str, ...], NDArray[np.uint8]]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,54 +14,81 @@ from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io import cells
 from gpuvar.io.extract import Roster
+from gpuvar.io.groups import number_pairs
+from gpuvar.io.journal import Journal
 from gpuvar.io.rows import Rows
 
+MANY_STARS = 20
 
-@dataclass
+
+@dataclass(frozen=True)
 class Chunk:
     file: str
+    sheet: int
+    """The same for the chunks of one file or table."""
+    star_name: str
+    """The file's name for its star, for a roster without ids."""
+    star_path: str
+    """Files with one `star_name` hold one star only if they have this in common too."""
     roster: Roster
     load: Callable[[], tuple[Rows, NDArray[np.float64] | None]]
     """Gives the rows and the stars' positions, once, and in the order of the file's chunks."""
     position: NDArray[np.float64] | None = None
     """The same positions, if they are known before loading."""
-    star_name: str = ""
-    """For a roster without ids: the file's name for its star."""
-    namesake: str = ""
-    """Files with one `star_name` hold one star only if they have this in common too."""
 
 
-def number_stars(
-    chunks: Sequence[Chunk], join_radius: float | None
-) -> tuple[pa.Array, list[NDArray[np.int32]]]:
-    """The run's ids in order of first rows, and for each chunk its stars' places (-1: no id)."""
+class Census(NamedTuple):
+    ids: pa.Array
+    """In the order of first rows."""
+    sizes: NDArray[Any]
+    """Each star's rows. For a file of lists that has yet to be read, an estimate."""
+    places: list[NDArray[np.int32]]
+    """For each chunk, the places of its stars in `ids`, or -1 for rows without an id."""
+
+
+def take_census(chunks: Sequence[Chunk], join_radius: float | None, journal: Journal) -> Census:
     coded = pc.dictionary_encode(_common_ids(chunks))
     ids, star = coded.dictionary, cells.to_numpy(coded.indices, -1)
     if join_radius is not None:
         ids, star = _join_by_position(chunks, ids, star, join_radius)
-    return ids, np.split(star, np.cumsum([len(chunk.roster.counts) for chunk in chunks])[:-1])
+    lengths, named = [len(chunk.roster.counts) for chunk in chunks], star >= 0
+    counts = np.concatenate([chunk.roster.counts for chunk in chunks])
+    sizes = np.bincount(star[named], counts[named], len(ids))
+    if len(ids) > MANY_STARS and sizes.max() == 1:
+        journal.note("each row has an id of its own; ignore them with --column source_id=")
+    if chunks[0].sheet != chunks[-1].sheet:
+        sheet = np.repeat([chunk.sheet for chunk in chunks], lengths)
+        if shared := (np.bincount(number_pairs(star[named], sheet[named])[1]) > 1).sum():
+            journal.note(f"stars put together from rows in several files: {shared:,}")
+    return Census(ids, sizes, np.split(star, np.cumsum(lengths)[:-1]))
 
 
 def _common_ids(chunks: Sequence[Chunk]) -> pa.Array:
     """All rosters' ids in one type: their own if they share one, or else integers or text."""
-    owners = Counter(name for name, _ in {(c.star_name, c.namesake) for c in chunks})
+    unnamed = {(c.star_name, c.star_path) for c in chunks if c.roster.ids is None}
+    owners = Counter(name for name, _ in unnamed)
     arrays = [
         chunk.roster.ids
         if chunk.roster.ids is not None
         # Such as a/lc.csv and b/lc.csv, which only their paths tell apart.
-        else to_arrow([chunk.star_name if owners[chunk.star_name] == 1 else _path(chunk)])
+        else to_arrow(
+            [
+                chunk.star_name
+                if owners[chunk.star_name] == 1
+                else chunk.star_path or chunk.star_name
+            ]
+        )
         for chunk in chunks
     ]
-    typed = {a.type for a, c in zip(arrays, chunks, strict=True) if c.roster.typed or c.star_name}
+    typed = {
+        a.type
+        for a, c in zip(arrays, chunks, strict=True)
+        if c.roster.typed or c.roster.ids is None
+    }
     if len(typed) == 1 and len({array.type for array in arrays}) == 1:
-        ids = pa.concat_arrays(arrays)
-        return ids.cast(pa.string()) if ids.type in (pa.binary(), pa.large_binary()) else ids
+        return pa.concat_arrays(arrays)
     ids = pa.concat_arrays([array.cast(pa.string()) for array in arrays])
     return ids if any(map(cells.is_text, typed)) else cells.whole_numbers(ids)
-
-
-def _path(chunk: Chunk) -> str:
-    return PurePath(chunk.namesake).as_posix()
 
 
 def _join_by_position(

@@ -1,18 +1,23 @@
 """Binary files and tables in memory, as sheets. astropy is imported only for its own formats."""
 
 import io
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import IO, Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.journal import Journal
+from gpuvar.io.names import is_known
 from gpuvar.io.sheet import CHUNK_ROWS, Sheet, distinct, plain
 from gpuvar.io.sources import Source
 from gpuvar.io.text import open_text
@@ -26,7 +31,7 @@ def open_sheet(source: Source, journal: Journal) -> Sheet:
     start = source.stream.read(1024)
     source.stream.seek(0)
     if start.startswith(b"PAR1"):
-        return _parquet(source)
+        return _with_partitions(_parquet(source), source.name)
     if start.startswith(b"ARROW1"):
         return table_sheet(pa.ipc.open_file(source.stream).read_all())
     if start.startswith(b"SIMPLE  ="):
@@ -78,6 +83,22 @@ def _parquet(source: Source) -> Sheet:
     return Sheet(schema, read, points_per_row=points_per_row if again else None)
 
 
+def _with_partitions(sheet: Sheet, path: str) -> Sheet:
+    """Adds the columns that a partitioned dataset keeps in its folders' names, as in `band=g/`."""
+    found = re.findall(r"([^/=]+)=([^/]*)/", path)
+    values = {k: unquote(v) for k, v in found if is_known(k) and k not in sheet.schema.names}
+
+    def read(columns: Sequence[str]) -> Iterator[pa.Table]:
+        for table in sheet.read([c for c in columns if c not in values] or sheet.schema.names[:1]):
+            for name in values:
+                first = to_arrow(np.zeros(len(table), np.int8))
+                table = table.append_column(name, to_arrow([values[name]]).take(first))
+            yield table
+
+    schema = pa.schema([*sheet.schema, *(pa.field(name, pa.string()) for name in values)])
+    return replace(sheet, schema=schema, read=read) if values else sheet
+
+
 def _fits(stream: IO[bytes]) -> Sheet:
     from astropy.io import fits
     from astropy.table import Table
@@ -91,7 +112,11 @@ def _fits(stream: IO[bytes]) -> Sheet:
             raise GpuvarError("this FITS file holds no table: it is an image, or truncated")
         if hdu.fileinfo()["datLoc"] + hdu.size > len(content):
             raise EOFError
-        table = Table.read(hdus, hdu=hdus.index(hdu), unit_parse_strict="silent")
+        # astropy saves a Time as two numbers a row, which only it can put together again.
+        has_times = "TIMESYS" in hdu.header and "2D" in hdu.columns.formats
+        table = Table.read(
+            hdus, hdu=hdus.index(hdu), astropy_native=has_times, unit_parse_strict="silent"
+        )
         return table_sheet(_from_astropy(table), {**hdus[0].header, **hdu.header})
 
 

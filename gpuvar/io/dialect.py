@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io.names import is_known
+from gpuvar.io.names import is_header, is_known
 from gpuvar.io.sheet import distinct, plain
 
 SPACES = ""
 """The separator that stands for any run of white space."""
 SEPARATORS = ("\t", ";", "|", ",", SPACES)
+BLANK = ' \t,;|"'
+"""What an empty row is made of."""
 SAMPLE_LINES = 12
 VALUE = re.compile(r"\s*[<>+\u2212-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*|\s*\d{4}-\d\d-\d\d.*")
 KEYWORD = re.compile(r"#\s*([^=:]+)[=:]\s*(.*\S)")
@@ -33,32 +35,56 @@ def sniff(lines: list[str]) -> Dialect:
     """The layout of a table that begins with these lines."""
     if lines and lines[0].startswith("# %ECSV"):
         return _ecsv(lines)
-    body = [n for n, line in enumerate(lines) if line.strip(' \t,;|"') and not _is_comment(line)]
+    body = [n for n, line in enumerate(lines) if line.strip(BLANK) and not _is_comment(line)]
     if not body:
         raise GpuvarError("the file holds no rows" if any(lines) else "the file is empty")
-    # The last lines are rows, whatever stands above the table.
-    separator, width = _separator([lines[n] for n in body[:: len(body) // SAMPLE_LINES + 1]][::-1])
+    separator, width = _separator([lines[n] for n in body[:: len(body) // SAMPLE_LINES + 1]])
     first = next((n for n in body if _is_row(_split(lines[n], separator), width)), len(lines))
-    headers = []
-    for n, line in enumerate(lines[:first]):
-        for by in (separator, SPACES):
-            names = [name.strip() for name in _split(line.lstrip("#% \ufeff"), by)]
-            names = names if len(names) >= width or by else names[: width - 1]
-            known = sum(map(is_known, names))
-            if len(names) == width or (by and known > 1 and len(names) > width // 2):
-                if known or not _is_comment(line):
-                    headers.append(((known, n in body, sum(map(bool, names))), -n, names))
-                break
+    row = _split(lines[first], separator) if first < len(lines) else [""] * width
+    headers = [
+        ((sum(map(is_known, names)), not _is_comment(line), sum(map(bool, names))), -n, names)
+        for n, line in enumerate(lines[:first])
+        if (names := _header(line, separator, row, lines[n + 1 : n + 2]))
+    ]
     if headers:
         _, back, names = max(headers)
         first_row = 1 - back
-        names += [""] * (width - len(names))
     else:
-        first_row, names = min(first, body[-1]), [str(n + 1) for n in range(width)]
+        names, first_row = [str(n + 1) for n in range(width)], min(first, body[-1])
+        if row == [str(n) for n in range(width)]:  # What pandas calls columns that have no names.
+            first_row += 1
+        for n in body:
+            above = _names(lines[n], separator) if n < first else []
+            if is_header(above):
+                raise GpuvarError(f"the header has {len(above)} names, and the rows {width} cells")
     entries = [found.groups() for line in lines[:first] if (found := KEYWORD.match(line))]
     keywords = {plain(key): value.strip(',;\t"') for key, value in reversed(entries)}
     schema = pa.schema([(name, pa.string()) for name in distinct(names)])
     return Dialect(separator, schema, first_row, keywords)
+
+
+def _names(line: str, separator: str) -> list[str]:
+    line = line.lstrip("#% ")
+    if separator == SPACES:
+        line = re.sub(r"\s+(?=[(\[])", "", line)  # time (d)
+    return [name.strip() for name in _split(line, separator)]
+
+
+def _header(line: str, separator: str, row: list[str], below: list[str]) -> list[str] | None:
+    """The line's names, if it could be the header of a table whose first row is `row`."""
+    filled = max((n + 1 for n, cell in enumerate(row) if cell.strip()), default=0)
+    for names in (_names(line, separator), _names(line, SPACES)):
+        if len(names) >= filled and not any(names[len(row) :]) and is_header(names):
+            return (names + [""] * len(row))[: len(row)]
+    # With so few known names, it must be neither a title nor a row with a bad cell.
+    names = _names(line, separator)
+    if len(names) != len(row) or _is_comment(line):
+        return None
+    if any(map(is_known, names)) and not names[0].endswith(":"):
+        return names
+    is_set_off = not "".join(below).strip(BLANK)
+    is_title = is_set_off or 2 * sum(map(bool, names)) <= len(row) or names[0].endswith(":")
+    return None if is_title or any(map(VALUE.fullmatch, names)) else names
 
 
 def _is_comment(line: str) -> bool:
@@ -76,12 +102,12 @@ def _separator(sample: list[str]) -> tuple[str, int]:
     """The first separator that cuts most lines into one number of cells, and that number."""
     best, best_lines = (",", 1), 0
     for separator in SEPARATORS:
-        if separator not in sample[0] + sample[len(sample) // 2]:
+        if separator not in sample[-1] + sample[len(sample) // 2]:
             continue
         rows = [_split(line, separator) for line in sample]
         width, count = Counter(map(len, rows)).most_common(1)[0]
         # Cells such as "5 14" come of cutting "2459000,5 14,2" at its decimal commas.
-        if separator and any(re.fullmatch(r"\s*[\d.]+\s+[\d.]+\s*", cell) for cell in rows[0]):
+        if separator and any(re.fullmatch(r"\s*[\d.]+\s+[\d.]+\s*", cell) for cell in rows[-1]):
             continue
         if width > 1 and count > len(sample) / 2:
             return separator, width

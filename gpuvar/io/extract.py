@@ -23,6 +23,7 @@ from gpuvar.io.options import ReadOptions
 from gpuvar.io.recognise import SERIES_ROLES
 from gpuvar.io.rows import UPPER_LIMIT, Codes, Kind, Rows, Vocabulary
 from gpuvar.io.sheet import Sheet, plain
+from gpuvar.io.sources import stem
 from gpuvar.io.times import to_days
 
 AB_ZERO_POINTS = {"Jy": 8.9, "mJy": 16.4, "uJy": 23.9, "µJy": 23.9, "nJy": 31.4}
@@ -74,6 +75,14 @@ class Extractor:
             typed = self.sheet.typed and not isinstance(form.source_id, Keyword)
             yield Roster(ids, counts, typed), rows, self._positions(table, star, count)
 
+    def star_of_file(self) -> tuple[str, str]:
+        """The star that the file is named after, and the path that tells it from its namesakes."""
+        given, path = stem(self.name), PurePath(self.name)
+        name = self.format.spell_id(given) if self.format.spell_id else given
+        if name != given:  # A survey's name means one star, wherever its files are.
+            return name, ""
+        return name, str(path.parent.parent / path.name if self.folder_band else path)
+
     @cached_property
     def folder_band(self) -> str:
         folder = PurePath(self.name).parent.name
@@ -96,6 +105,9 @@ class Extractor:
             ids = cells.only(ids, ~cells.to_numpy(ids.is_null(nan_is_null=True)))
         elif self.sheet.typed:
             rounded = False
+            if column in self.sheet.schema.names and cells.is_text(ids.type):
+                is_large = self.sheet.schema.field(column).type == pa.large_string()
+                ids = ids.cast(pa.large_string() if is_large else pa.string())
         else:
             ids = cells.unescape(pc.utf8_trim_whitespace(ids))
             # A header that comes again, where files were joined, is no star.
@@ -136,6 +148,11 @@ class Extractor:
         form = self.format
         columns, counts = nesting.explode(table, series.time, self._columns(series), self.journal)
         star = star if counts is None else np.repeat(star, counts)
+        brightness = series.mag or series.flux
+        if counts is not None and not nesting.holds_lists(nesting.column(table, brightness)):
+            raise GpuvarError(
+                f"'{series.time}' has several values a row, and '{brightness}' has one"
+            )
         parsed: dict[str, cells.Numbers] = {}
 
         def numbers(name: str) -> NDArray[np.floating]:

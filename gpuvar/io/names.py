@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 from gpuvar.io.sheet import plain
 
@@ -29,10 +30,14 @@ PATTERNS = {
         f"(psf|cal|app|diff|delta|rel)mag{_ERROR}|mag(psf|cal)?{_ERROR}(psf|auto|aper)?|sigmapsf",
         f"m{_ERROR}|dm|(?!e$){_ERROR}",
     ),
-    "flux": ("flux(es)?([munµ]?jy)?", "(psf|rel|relative|norm|normali[sz]ed)flux|counts|rate"),
+    "flux": (
+        "flux(es)?([munµ]?jy)?",
+        "(psf|rel|relative|norm|normali[sz]ed)flux|counts|rate",
+        "sapflux",
+    ),
     "flux_err": (
         f"flux{_ERROR}([munµ]?jy)?|({_ERROR}|d)flux",
-        f"((psf|rel|relative|norm|normali[sz]ed)flux|counts|rate){_ERROR}",
+        f"((psf|sap|rel|relative|norm|normali[sz]ed)flux|counts|rate){_ERROR}",
         f"(?!e$){_ERROR}",
     ),
     "diff_flux": ("(psf|forc)?diff(erence|im)?flux|fluxdiff",),
@@ -49,9 +54,15 @@ BAND_ERROR = f"mag{_ERROR}{{0}}|(mag{{0}}|{{0}}mag|{{0}}){_ERROR}|{_ERROR}(mag{{
 MAY_BE_ID = re.compile(r".*(star|source|object|target|gaia|cat).*|.*name")
 MAY_BE_FLAG = re.compile(r".*(flags?|quality)")
 
-_KNOWN = re.compile("|".join(pattern for role in PATTERNS.values() for pattern in role))
+_KNOWN = re.compile("|".join([*chain(*PATTERNS.values()), r".{0,7}(mag|flux).{0,7}"]))
+_LEADING = re.compile("|".join([*PATTERNS["time"], *PATTERNS["source_id"]]))
 
 
 @lru_cache(4096)
 def is_known(name: str) -> bool:
     return bool(_KNOWN.fullmatch(plain(name)))
+
+
+def is_header(names: list[str]) -> bool:
+    """Whether these are surely the names of columns, not the words of a title or comment."""
+    return sum(map(is_known, names)) > 1 and any(_LEADING.fullmatch(plain(n)) for n in names)

@@ -36,7 +36,7 @@ def explode(
 ) -> tuple[dict[str, pa.Array], NDArray[np.int64] | None]:
     """The named columns with a cell for each time, and how many times each row held, if a list."""
     columns = {name: column(table, name) for name in names}
-    if not _is_list(_bracketed(columns[time][:100]).type):
+    if not holds_lists(columns[time]):
         return columns, None
     columns = {name: _bracketed(cells) for name, cells in columns.items()}
     lists = {name: _lengths(cells) for name, cells in columns.items() if _is_list(cells.type)}
@@ -58,6 +58,10 @@ def explode(
     return columns, counts
 
 
+def holds_lists(cells: pa.Array) -> bool:
+    return _is_list(cells.type) or _is_bracketed(cells)
+
+
 def _is_list(kind: pa.DataType) -> bool:
     return pa.types.is_nested(kind) and not pa.types.is_struct(kind)
 
@@ -66,11 +70,16 @@ def _lengths(cells: pa.Array) -> NDArray[np.int64]:
     return to_numpy(pc.list_value_length(cells)).astype(np.int64)
 
 
+def _is_bracketed(cells: pa.Array) -> bool:
+    if not is_text(cells.type):
+        return False
+    first = (cells.drop_null() if cells.null_count else cells)[:1].to_pylist()
+    return any(cell[:1] == "[" for cell in first)
+
+
 def _bracketed(cells: pa.Array) -> pa.Array:
     """Text such as `[1.5, NaN]` or `["True","False"]` as lists of text."""
-    if not is_text(cells.type) or not str(cells.drop_null()[:1].to_pylist()).startswith(
-        ("['[", '["[')
-    ):
+    if not _is_bracketed(cells):
         return cells
     bare = pc.replace_substring_regex(cells, r"""["']""", "")
     return pc.split_pattern_regex(pc.utf8_trim(bare, "[] "), r"\s*,\s*|\s+")

@@ -19,6 +19,7 @@ from gpuvar.io.rows import NO_VALUE, UPPER_LIMIT, Codes, Rows, Scale
 from gpuvar.io.times import heliocentric_delay
 
 MIN_DEEP_LIMITS = 3
+MIN_DEEP_SHARE = 0.02
 TIME_SCALES = ("as given", "JD", "HJD", "BJD", "mixed")
 STAR_FIELDS = (
     described("n_upper_limits", pa.int64(), "Upper limits among the dropped rows"),
@@ -69,7 +70,7 @@ class Preparation:
 
         dropped = rows.select(slice(0))
         if rows.reason.any():
-            dropped, rows = rows.select(rows.reason != 0), rows.select(rows.reason == 0)
+            dropped, rows = rows.select(np.flatnonzero(rows.reason)), rows.select(rows.reason == 0)
             tally = np.bincount(dropped.reason).tolist()
             self.journal.dropped += Counter(dict(zip(reasons.names, tally, strict=False)))
         limits = dropped.select(dropped.reason == limit)
@@ -158,4 +159,7 @@ def _minima_cut_off(kept: Rows, limits: Rows, count: int) -> NDArray[np.bool_]:
     )
     usual = medians(curve[: len(kept.star)], kept.value, len(stars))[curve[len(kept.star) :]]
     depth = np.where(np.abs(limits.value) < MAX_MAG, limits.value, np.nan)
-    return np.bincount(limits.star[depth > usual], minlength=count) >= MIN_DEEP_LIMITS
+    deep = np.bincount(limits.star[depth > usual], minlength=count)
+    return deep >= np.maximum(
+        MIN_DEEP_LIMITS, MIN_DEEP_SHARE * np.bincount(kept.star, minlength=count)
+    )

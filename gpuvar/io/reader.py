@@ -7,21 +7,21 @@ batch on as soon as its last chunk is in.
 """
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import pairwise
-from pathlib import Path, PurePath
+from itertools import count, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpuvar.curves import LightCurves, to_arrow
+from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
-from gpuvar.io.census import Chunk, number_stars
+from gpuvar.io.batches import BATCH_ROWS, deal
+from gpuvar.io.census import Chunk, take_census
 from gpuvar.io.containers import memory_sheet, open_sheet
 from gpuvar.io.extract import Extractor
 from gpuvar.io.journal import Journal
@@ -30,9 +30,7 @@ from gpuvar.io.prepare import Preparation
 from gpuvar.io.recognise import recognise
 from gpuvar.io.rows import Codes, Rows, Spool
 from gpuvar.io.sheet import Sheet
-from gpuvar.io.sources import find_files, open_sources, stem
-
-BATCH_ROWS = 1 << 19
+from gpuvar.io.sources import find_files, open_sources
 
 
 class Reader:
@@ -46,7 +44,7 @@ class Reader:
         self.inputs = list(inputs) if isinstance(inputs, list | tuple | Iterator) else [inputs]
         self.options = options or ReadOptions()
         self.fraction_done = 0.0
-        self._journal = Journal()
+        self._journal, self._sheet_numbers = Journal(), count()
 
     @property
     def failures(self) -> list[str]:
@@ -67,20 +65,22 @@ class Reader:
         self._journal, self.fraction_done = Journal(), 0.0
         if self.inputs and all(isinstance(given, LightCurves) for given in self.inputs):
             whole = LightCurves.concatenate(self.inputs)
-            for batch in whole.batches(BATCH_ROWS, BATCH_ROWS):
-                self.fraction_done += len(batch) / len(whole)
-                yield batch
+            for curves in whole.batches(BATCH_ROWS, BATCH_ROWS) if len(whole) else [whole]:
+                self.fraction_done += len(curves) / max(len(whole), 1)
+                yield curves
+            self.fraction_done = 1.0
             return
-        codes, any_read = Codes(), False
-        preparation = Preparation(self.options, codes, self._journal)
+        journal, codes, any_read = self._journal, Codes(), False
+        prepare = Preparation(self.options, codes, journal)
         with closing(Spool()) as spool:
             if chunks := list(self._first_pass(codes, spool)):
-                for batch_rows in self._second_pass(chunks, spool):
-                    any_read = True
-                    yield preparation(*batch_rows)
+                census = take_census(chunks, self.options.join_radius, journal)
+                for batch in deal(chunks, census, spool, journal):
+                    any_read, self.fraction_done = True, batch.fraction_done
+                    yield prepare(batch.ids, batch.position, batch.rows)
         if not any_read:
             raise GpuvarError(self.failures.pop() if self.failures else "there is no input to read")
-        preparation.finish()
+        prepare.finish()
         self.fraction_done = 1.0
 
     def _first_pass(self, codes: Codes, spool: Spool) -> Iterator[Chunk]:
@@ -109,90 +109,25 @@ class Reader:
         """All of a sheet's chunks, or an error: half a file would give half a light curve."""
         form = recognise(sheet, name, self.options.columns or {})
         extractor = Extractor(name, sheet, form, self.options, codes, self._journal)
+        chunk = partial(Chunk, name, next(self._sheet_numbers), *extractor.star_of_file())
         has_ids = isinstance(form.source_id, str) and form.source_id in sheet.schema.names
         if sheet.points_per_row and has_ids and self.options.join_radius is None:
-            later = extractor.chunks()
-            chunks = [Chunk(name, r, lambda: next(later)[1:]) for r in extractor.rosters()]
+            rosters = list(extractor.rosters())
+            later = _closing_early(extractor.chunks(), len(rosters))
+            chunks = [chunk(roster, lambda: next(later)[1:]) for roster in rosters]
         else:
             chunks = [
-                Chunk(name, roster, partial(_with_position, spool.put(rows), position), position)
+                chunk(roster, partial(_with_position, spool.put(rows), position), position)
                 for roster, rows, position in extractor.chunks()
             ]
-        if not any(chunk.roster.counts.any() for chunk in chunks):
+        rosters = [chunk.roster for chunk in chunks]
+        if not any(roster.counts.any() for roster in rosters):
             raise GpuvarError("the table has a header but no rows")
-        if not any(
-            c.roster.ids is None or c.roster.ids.null_count < len(c.roster.ids) for c in chunks
-        ):
+        if all(r.ids is not None and r.ids.null_count == len(r.ids) for r in rosters):
             raise GpuvarError(f"'{form.source_id}' is empty; ignore it with --column source_id=")
-        for chunk in chunks:
-            if chunk.roster.ids is None:
-                chunk.star_name = (form.spell_id or str)(stem(name))
-                path = PurePath(name)
-                bandless = path.parent.parent / path.name if extractor.folder_band else path
-                is_survey_name = chunk.star_name != stem(name)
-                chunk.namesake = "" if is_survey_name else str(bandless)
         if form.caveat:
             self._journal.note(form.caveat)
         return chunks
-
-    def _second_pass(
-        self, chunks: list[Chunk], spool: Spool
-    ) -> Iterator[tuple[pa.Array, NDArray[np.float64], Rows]]:
-        ids, places = number_stars(chunks, self.options.join_radius)
-        place = np.concatenate(places)
-        sizes = np.concatenate([chunk.roster.counts for chunk in chunks])[place >= 0]
-        size = np.bincount(place[place >= 0], sizes, len(ids))
-        if len(ids) > 20 and size.max() == 1:
-            self._journal.note(
-                "each row has an id of its own; ignore them with --column source_id="
-            )
-        window = (np.cumsum(size) - size) // BATCH_ROWS
-        edges = np.append(np.flatnonzero(np.diff(window, prepend=-1)), len(ids))
-        # A batch is whole when no later chunk holds a star of it, or of a batch before it.
-        lowest = [stars.min(initial=len(ids), where=stars >= 0) for stars in places]
-        settled = np.minimum.accumulate([len(ids), *lowest[:0:-1]])[::-1]
-        position, whole = np.full((len(ids), 2), np.nan), np.ones(len(ids), bool)
-        waiting: defaultdict[int, list[Callable[[], Rows]]] = defaultdict(list)
-        failed, batch = set(), 0
-        for chunk, stars, done in zip(chunks, places, settled, strict=True):
-            loaded = None
-            if chunk.file not in failed:
-                with self._journal.reading(chunk.file):
-                    loaded = self._load(chunk, stars, position)
-            if loaded is None:
-                failed.add(chunk.file)
-                whole[stars[stars >= 0]] = False
-            else:
-                for number, piece in _deal(loaded, edges):
-                    waiting[number].append(spool.put(piece))
-            while batch + 1 < len(edges) and edges[batch + 1] <= done:
-                start, stop = edges[batch : batch + 2].tolist()
-                pieces = [load() for load in waiting.pop(batch, [])]
-                batch += 1
-                self.fraction_done = float(stop / len(ids))
-                if (keep := whole[start:stop]).any():
-                    rows = Rows.join(pieces)
-                    rows.star[:] -= start
-                    if not keep.all():
-                        rows = rows.select(keep[rows.star])
-                        rows.star[:] = (np.cumsum(keep) - 1)[rows.star]
-                    yield ids[start:stop].filter(to_arrow(keep)), position[start:stop][keep], rows
-
-    def _load(self, chunk: Chunk, stars: NDArray[np.int32], position: NDArray[np.float64]) -> Rows:
-        """The chunk's rows, with stars numbered as in the run. Fills in their positions."""
-        rows, found = chunk.load()
-        named = stars >= 0
-        if found is not None:
-            new = named & np.isnan(position[stars, 0])
-            position[stars[new]] = found[new]
-        if len(stars) and named.all() and (stars[1:] - stars[:-1] == 1).all():
-            return rows._replace(star=rows.star + stars[0])
-        rows = rows._replace(star=stars[rows.star])
-        if not named.all():
-            if lost := int(((rows.star < 0) & np.isfinite(rows.time + rows.value)).sum()):
-                self._journal.dropped["no id"] += lost
-            rows = rows.select(rows.star >= 0)
-        return rows
 
 
 def _identity(path: Path) -> object:
@@ -209,17 +144,8 @@ def _with_position(
     return load(), position
 
 
-def _deal(rows: Rows, edges: NDArray[np.int64]) -> Iterator[tuple[int, Rows]]:
-    """The rows of each batch. Batch `n` has the stars from `edges[n]` up to `edges[n + 1]`."""
-    if not len(rows.star):
-        yield 0, rows
-        return
-    first, last = np.searchsorted(edges, [rows.star.min(), rows.star.max()], "right") - 1
-    if first == last:
-        yield int(first), rows
-        return
-    if (rows.star[1:] < rows.star[:-1]).any():
-        rows = rows.select(np.argsort(rows.star, kind="stable"))
-    cuts = np.searchsorted(rows.star, edges[first : last + 2].astype(np.int32))
-    for number, (start, stop) in enumerate(pairwise(cuts), first):
-        yield number, rows.select(slice(start, stop))
+def _closing_early(items: Iterator[Any], length: int) -> Iterator[Any]:
+    """The items, with their file closed before the last is given: a run may have thousands."""
+    yield from islice(items, length - 1)
+    last = list(items)
+    yield last.pop()

@@ -45,13 +45,11 @@ class View:
 
     def find(self, spellings: str, role: str = "") -> str:
         """The column that a declaration or `--column` means, or "" if there is none."""
+        if spellings in (SECTION, *(self.nested or self.own)):
+            return spellings
         for name in filter(None, spellings.split("|")):
-            if name == SECTION:
-                return name
             if name.isdigit() and 0 < int(name) <= len(self.own):
                 return self.own[int(name) - 1]
-            if name in self.nested or (name in self.own and not self.nested):
-                return name
             if found := self.fitting(plain(name), role):
                 return _one(found, role or name)
         return ""
@@ -110,7 +108,9 @@ def _recognise(
 def _fits(declared: Format, view: View, prefix: str, chosen: Mapping[str, str]) -> bool:
     if declared.file_name not in ("", prefix):
         return False
-    if declared.file_name and view.guess("time") and len(view.own) != len(declared.needs.split()):
+    # A file that a survey named may since have been given a header, and other columns.
+    as_issued = view.own and view.key(view.own[0]) in ("1", "hjd")
+    if declared.file_name and not (as_issued and len(view.own) == len(declared.needs.split())):
         return False
     if len(declared.series) > 1 and set(chosen) - set(STAR_ROLES):
         return False
@@ -134,8 +134,9 @@ def _bind(declared: Format, view: View, chosen: Mapping[str, str]) -> Format:
             column = view.find(chosen[role], role)
             if column != view.find(getattr(series, role), role):
                 error = next(iter(view.fitting(view.key(column) + "err(or)?")), "")
-                blank = dict.fromkeys(("mag", "mag_err", "flux", "flux_err"), "")
-                series = replace(series, **blank | {f"{role}_err": error})  # type: ignore[arg-type]
+                blank: dict[str, Any] = dict.fromkeys(("mag", "mag_err", "flux", "flux_err"), "")
+                drop = tuple(d for d in series.drop if d.column not in (series.mag, series.mag_err))
+                series = replace(series, **blank | {f"{role}_err": error}, drop=drop)
                 declared = replace(declared, detection_sigma=None)
         drop = tuple(replace(d, column=c) for d in series.drop if (c := view.find(d.column)))
         series_bound = replace(series, **found(series, SERIES_ROLES), drop=drop)
@@ -157,7 +158,10 @@ def _bind(declared: Format, view: View, chosen: Mapping[str, str]) -> Format:
 def _own_table(view: View, chosen: Mapping[str, str]) -> Format:
     """A table of no survey, read by the usual names of columns."""
     has_header = any(not column.isdigit() for column in view.own) or view.nested
+    assumed = ""
     if not has_header and 2 <= len(view.own) <= 3:
+        if not chosen.keys() & {"mag", "flux"}:
+            assumed = "no header, so column 2 was read as magnitudes; for fluxes, --column flux=2"
         kind = "flux" if "flux" in chosen else "mag"
         places = zip(("time", kind, f"{kind}_err"), view.own, strict=False)
         chosen = {role: n for role, n in places if n not in chosen.values()} | dict(chosen)
@@ -190,7 +194,7 @@ def _own_table(view: View, chosen: Mapping[str, str]) -> Format:
     own = Format(name="table", series=tuple(series), **stars)
     if "_healpix_29" in view.own and view.key(time) == "mjd":
         own = replace(own, name="HATS", time_offset=MJD, time_scale=Scale.JD)
-    return replace(own, caveat=_doubt(own, free, chosen))
+    return replace(own, caveat=assumed or _doubt(own, free, chosen))
 
 
 def _band_columns(view: View, common: Series) -> Iterator[Series]:

@@ -6,6 +6,7 @@ import re
 import secrets
 import sys
 import warnings
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -103,12 +104,22 @@ def _astropy_header(schema: pa.Schema) -> list[str]:
 
 
 def _parquet(schema: pa.Schema, tables: Iterator[pa.Table], file: IO[bytes]) -> None:
-    header = {b"table_meta_yaml": "\n".join(_astropy_header(schema))}
-    schema = schema.with_metadata((schema.metadata or {}) | header)
     repeats = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(file, schema, use_dictionary=repeats) as writer:
+    widths = {f.name: 4 for f in schema if cells.is_text(getattr(f.type, "value_type", f.type))}
+    with pq.ParquetWriter(file, schema, use_dictionary=repeats, store_schema=False) as writer:
         for table in tables:
             writer.write_table(table)
+            for name, column in zip(widths, _decoded(table.select(widths)).columns, strict=True):
+                widths[name] = max(widths[name], pc.max(pc.binary_length(column)).as_py() or 0)
+        # astropy needs the widths of text to read nulls, so the schema is stored last.
+        header = {f"table::len::{name}": str(width) for name, width in widths.items()}
+        header["table_meta_yaml"] = "\n".join(_astropy_header(schema))
+        stored = schema.with_metadata(
+            (schema.metadata or {}) | {k.encode(): v for k, v in header.items()}
+        )
+        writer.add_key_value_metadata(
+            {**stored.metadata, b"ARROW:schema": b64encode(stored.serialize())}
+        )
 
 
 def _csv(schema: pa.Schema, tables: Iterator[pa.Table], file: IO[bytes]) -> None:

@@ -54,6 +54,9 @@ class Rows(NamedTuple):
     @staticmethod
     def join(pieces: Sequence["Rows"]) -> "Rows":
         """The pieces in new arrays, with values and errors in double precision."""
+        if not pieces:
+            types = ("i4", "f8", "f8", "f8", "u2", "i4", "u1", "u1", "u1")
+            return Rows._make(np.zeros(0, dtype) for dtype in types)
         return Rows._make(
             np.concatenate(parts, dtype=np.float64 if parts[0].dtype.kind == "f" else None)
             for parts in zip(*pieces, strict=True)

@@ -27,15 +27,20 @@ DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+# A HATS catalogue repeats its rows in margins, indexes and a thumbnail, and has maps beside them.
+HATS_EXTRAS = re.compile(
+    r"(margin[^/]*|_index|_\d+arcs)/dataset/|/dataset/data_thumbnail"
+    r"|/(properties|partition_info\.csv|(skymap[.\d]*|point_map)\.fits)$"
+)
 MAX_NESTING = 4
 MEMORY_BYTES = 1 << 26
 # What lies beside light curves in a folder or an archive.
 NOT_DATA = re.compile(
-    r"([._]|~\$|readme|licen[cs]e|(md5|sha\d+)sum).*|thumbs\.db|desktop\.ini"
-    r"|.*\.(md|rst|pdf|png|jpe?g|gif|svg|e?ps|html?|py|ipynb|sh|log|json|ya?ml|toml|crc)",
+    r"_[^.]*|(\.|~\$|readme|licen[cs]e|(md5|sha\d+)sum).*|thumbs\.db|desktop\.ini"
+    r"|.*\.(md|rst|pdf|png|jpe?g|gif|svg|e?ps|html?|py|ipynb|sh|log|json|ya?ml|toml|crc|properties)",
     re.IGNORECASE,
 )
-# Only known suffixes go, since ids such as ASASSN-V_J000000.19+320847.2 have dots of their own.
+# Only letters make a suffix, since ids such as ASASSN-V_J000000.19+320847.2 have dots of their own.
 SUFFIXES = re.compile(r"(\.[a-z]{2,8})?(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
@@ -62,28 +67,30 @@ def find_files(given: str | os.PathLike[str]) -> list[Path]:
         matches = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
         if not matches or not str(given):
             raise GpuvarError("no such file or folder")
+        matches = [match for match in matches if _is_data(str(match))] or matches
     files = [file for match in matches for file in (_walk(match) if match.is_dir() else [match])]
     if not files:
         raise GpuvarError("the folder holds no data files")
     return files
 
 
+def _is_data(path: str) -> bool:
+    return not (NOT_DATA.fullmatch(path.rpartition("/")[2]) or HATS_EXTRAS.search(f"/{path}"))
+
+
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # A link back to a folder that holds it.
         return
-    # A HATS collection repeats its rows in margin and index tables, and keeps sky maps beside them.
     if (collection := folder / "collection.properties").is_file():
         main = re.search(r"^hats_primary_table_url\s*=\s*(.*\S)", collection.read_text(), re.M)
         if main:
             yield from _walk(folder / PurePath(main[1]).name, (*above, real))
             return
-    if (folder / "dataset").is_dir() and any(folder.glob("*properties")):
-        folder /= "dataset"
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.is_dir():
             if not entry.name.startswith((".", "__")):
                 yield from _walk(Path(entry), (*above, real))
-        elif not NOT_DATA.fullmatch(entry.name):
+        elif _is_data(entry.path):
             yield Path(entry)
 
 
@@ -131,7 +138,7 @@ def _unpack(source: Source, journal: Journal, depth: int = 0) -> Iterator[Source
         return
     found = False
     for member, open_member in members:
-        if NOT_DATA.fullmatch(PurePath(member).name):
+        if not _is_data(member):
             continue
         found, name = True, f"{source.name}/{member.removeprefix('./')}"
         with journal.reading(name), open_member() as packed, _copy(packed) as stream:

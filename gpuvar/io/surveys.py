@@ -77,8 +77,8 @@ def neowise_series(n: int) -> Series:
 def space_photometry(name: str, quality: str) -> Format:
     flux = Series(
         time="time",
-        flux="pdcsap_flux",
-        flux_err="pdcsap_flux_err",
+        flux="flux|pdcsap_flux",
+        flux_err="flux_err|pdcsap_flux_err",
         band_name=name,
         drop=(flagged(quality),),
     )
@@ -97,13 +97,24 @@ def space_photometry(name: str, quality: str) -> Format:
 SKY_PATROL_2 = Format(
     name="ASAS-SN Sky Patrol 2",
     needs="jd flux mag mag_err limit fwhm cam|camera",
-    series=(asassn_series("jd", "mag", "mag_err", "phot_filter|filter|cam|camera"),),
+    series=(asassn_series("jd", "mag", "mag_err", "phot_filter|filter|band|cam|camera"),),
     source_id="asas_sn_id",
     time_scale=Scale.JD,
     spell_band=asassn_band,
     camera="cam|camera",
     ra="ra_deg",
     dec="dec_deg",
+)
+ZTF_IRSA = Format(
+    name="ZTF from IRSA",
+    needs="hjd mag magerr catflags",
+    series=(ztf_series("hjd"),),
+    source_id="oid",
+    time_scale=Scale.HJD,
+    spell_band=ztf_band,
+    camera="field",
+    ra="ra",
+    dec="dec",
 )
 ATLAS_CUTS = (
     outside("duJy", 0, 10000),
@@ -118,7 +129,7 @@ FORMATS = (
     Format(
         name="ASAS-SN database, Sky Patrol 1 or g-band dump",
         needs="hjd camera mag mag_err flux flux_err",
-        series=(asassn_series("hjd", "mag", "mag_err", "filter|camera"),),
+        series=(asassn_series("hjd", "mag", "mag_err", "filter|band|camera"),),
         spell_id=asassn_name,
         time_scale=Scale.HJD,
         spell_band=asassn_band,
@@ -136,7 +147,7 @@ FORMATS = (
     replace(
         SKY_PATROL_2,
         name="ASAS-SN Sky Patrol 2, web download",
-        needs="jd flux mag mag_error camera quality",
+        needs="jd flux mag mag_error limit fwhm",
         series=(asassn_series("jd", "mag", "mag_error", "filter|camera"),),
         source_id=Keyword("ASAS-SN SkyPatrol ID"),
     ),
@@ -152,16 +163,14 @@ FORMATS = (
         ra="objra|ra",
         dec="objdec|dec",
     ),
-    Format(
-        name="ZTF from IRSA",
-        needs="oid hjd mag magerr catflags",
-        series=(ztf_series("hjd"),),
-        source_id="oid",
-        time_scale=Scale.HJD,
-        spell_band=ztf_band,
-        camera="field",
-        ra="ra",
-        dec="dec",
+    ZTF_IRSA,
+    replace(
+        ZTF_IRSA,
+        name="ZTF without heliocentric times",
+        needs="mjd mag magerr catflags",
+        series=(ztf_series("mjd"),),
+        time_offset=MJD,
+        time_scale=Scale.JD,
     ),
     Format(
         name="Gaia epoch photometry",

@@ -11,7 +11,8 @@ import pyarrow.csv as csv
 
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
-from gpuvar.io.dialect import SPACES, Dialect, sniff
+from gpuvar.io.cells import is_text, matches, only
+from gpuvar.io.dialect import BLANK, SPACES, Dialect, sniff
 from gpuvar.io.journal import Journal
 from gpuvar.io.sheet import Sheet
 
@@ -79,7 +80,7 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
     uneven: list[Any] = []
 
     def skip(row: Any) -> str:
-        if row.text.strip(' \t,;|"'):
+        if row.text.strip(BLANK):
             uneven.append(row)
         return "skip"
 
@@ -103,6 +104,12 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
         )
     except pa.ArrowInvalid as error:
         raise GpuvarError(NOT_UTF8 if "UTF8" in str(error) else str(error)) from None
+    if dialect.typed:  # An empty string is ECSV's null, and the word "null" may be a name.
+        arrays = [column.combine_chunks() for column in table.columns]
+        arrays = [only(a, matches(a, "(?s).")) if is_text(a.type) else a for a in arrays]
+        table = pa.Table.from_arrays(arrays, table.column_names)
+    if b'"' in block and block.count(b'"') % 2 and _quote_runs_on(block, dialect.separator):
+        raise GpuvarError("a quotation mark is never closed: the file is truncated or damaged")
     if uneven:
         last = uneven[-1]
         is_last = unfinished.decode(errors="replace").split() == last.text.split()
@@ -113,6 +120,12 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
             raise GpuvarError(f"{len(uneven):,} lines do not have the table's {example}")
         journal.note(f"skipped {len(uneven):,} lines without the table's {example}", "uneven")
     return table
+
+
+def _quote_runs_on(block: bytes, separator: str) -> bool:
+    """Whether a cell opens with a quote that nothing closes, which would swallow the rows below."""
+    start = rb"(?<![^\n" + re.escape(separator or " ").encode() + rb"])"
+    return any(not cell[1] for cell in re.finditer(start + rb'"(?:[^"]|"")*+("?)', block))
 
 
 def _single_spaces(block: bytes) -> bytes:

@@ -249,8 +249,9 @@ def sort_rows(*keys: NDArray[Any]) -> list[NDArray[Any]]:
         pairs = pairs[above == below]
     if any(map(len, wrong)):
         run = np.append(0, np.cumsum(~tie))
-        rows = np.flatnonzero(np.isin(run, run[np.concatenate(wrong)]))
-        order = rows[np.lexsort([*(column[rows] for column in columns[:1:-1]), run[rows]])]
+        rows = np.flatnonzero(np.isin(run, run[np.concatenate(wrong)], kind="table"))
+        rest = [np.nan_to_num(column[rows], nan=np.finfo(float).max) for column in columns[2:]]
+        order = sort_rows(run[rows], *rest, rows)[-1]
         columns[2:] = [column.copy() for column in columns[2:]]
         for column in columns[2:]:
             column[rows] = column[order]

@@ -63,6 +63,10 @@ def only(cells: pa.Array, keep: NDArray[np.bool_]) -> pa.Array:
     return pc.if_else(to_arrow(keep), cells, pa.nulls(len(cells), cells.type))
 
 
+def empty_as_null(cells: pa.Array) -> pa.Array:
+    return only(cells, to_numpy(pc.binary_length(cells)) > 0) if is_text(cells.type) else cells
+
+
 def numbers(cells: pa.Array) -> Numbers:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()

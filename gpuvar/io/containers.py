@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
+from gpuvar.io.cells import empty_as_null
 from gpuvar.io.journal import Journal
 from gpuvar.io.names import is_known
 from gpuvar.io.sheet import CHUNK_ROWS, Sheet, distinct, plain
@@ -209,5 +210,6 @@ def _from_numpy(column: Any) -> pa.Array:
     native = values.astype(values.dtype.newbyteorder("="), copy=False)
     array = pa.array(native, mask=np.ascontiguousarray(mask) if mask.any() else None)
     if values.dtype.kind == "S":  # FITS pads text with spaces.
-        return pc.ascii_rtrim_whitespace(array.cast(pa.string()))
-    return array
+        array = pc.ascii_rtrim_whitespace(array.cast(pa.string()))
+    # FITS and VOTable have no null for text but the empty string.
+    return empty_as_null(array)

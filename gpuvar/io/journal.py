@@ -1,5 +1,6 @@
 """What a run has to tell the user about its input."""
 
+import tarfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,7 +38,7 @@ class Journal:
 
 
 def one_line(error: Exception) -> str:
-    if isinstance(error, EOFError):
+    if isinstance(error, EOFError | tarfile.ReadError):
         return "the file is truncated"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return "".join(c if c.isprintable() else " " for c in text.strip().splitlines()[0])[:400]

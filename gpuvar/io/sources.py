@@ -159,13 +159,10 @@ def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
 
 
 def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
-    try:
-        with tarfile.open(fileobj=stream, mode="r:") as archive:
-            for info in archive:
-                if info.isfile():
-                    yield info.name, partial(archive.extractfile, info)
-            # tarfile takes a cut between two members for the end, which is a block of zeros.
-            if stream.tell() < archive.offset + tarfile.BLOCKSIZE:
-                raise EOFError
-    except tarfile.ReadError:
-        raise EOFError from None
+    with tarfile.open(fileobj=stream, mode="r:") as archive:
+        for info in archive:
+            if info.isfile():
+                yield info.name, partial(archive.extractfile, info)
+        # tarfile takes a cut between two members for the end, which is a block of zeros.
+        if stream.tell() < archive.offset + tarfile.BLOCKSIZE:
+            raise EOFError

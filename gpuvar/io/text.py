@@ -3,15 +3,17 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as csv
 
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
-from gpuvar.io.cells import is_text, matches, only
+from gpuvar.io.cells import empty_as_null, is_text, matches
 from gpuvar.io.dialect import BLANK, SPACES, Dialect, sniff
 from gpuvar.io.journal import Journal
 from gpuvar.io.sheet import Sheet
@@ -23,16 +25,22 @@ MAX_LINE_BYTES = 1 << 26
 SECTION = "#section"
 """A column that a format may ask for: how many runs of comment lines stand above the row."""
 COMMENTS = re.compile(rb"(?:^[ \t]*#.*\n?)+", re.MULTILINE)
-NOT_UTF8 = "this is not UTF-8 text; save it as UTF-8"
+# A line end inside a quoted cell does not end the line.
+LINE = re.compile(r"""(#.*|(?:[^"\n]+|(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|")*+)(?:\n|\Z)""")
+UNDECODED = "\ufffd"
 
 
 def open_text(stream: IO[bytes], journal: Journal) -> Sheet:
     head = _read_lines(stream, HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     if b"\0" in head:
         raise GpuvarError("this is a binary file of no known format, or text that is not UTF-8")
-    lines = head.split(b"\n", HEAD_LINES)[:HEAD_LINES]
-    dialect = sniff(b"\n".join(lines).decode(errors="replace").split("\n"))
-    rest = head[sum(map(len, lines[: dialect.first_row])) + dialect.first_row :]
+    text = head.decode(errors="replace")
+    if '"' in text:
+        lines = [line[1] for line in islice(LINE.finditer(text), HEAD_LINES)]
+    else:
+        lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
+    dialect = sniff(lines)
+    rest = text[sum(map(len, lines[: dialect.first_row])) + dialect.first_row :].encode()
 
     def read(columns: Sequence[str]) -> Iterator[pa.Table]:
         block = rest + _read_lines(stream, BLOCK_BYTES)
@@ -72,6 +80,8 @@ def _parse_sections(
 
 
 def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal) -> pa.Table:
+    if not block.isascii():
+        block = block.decode(errors="replace").encode()
     if b"#" in block:
         block = COMMENTS.sub(b"", block)
     unfinished = block[block.rfind(b"\n") + 1 :]
@@ -84,35 +94,29 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
             uneven.append(row)
         return "skip"
 
-    try:
-        table = csv.read_csv(
-            pa.py_buffer(block or b"\n"),
-            csv.ReadOptions(
-                column_names=dialect.schema.names, use_threads=False, block_size=len(block) + 2
-            ),
-            csv.ParseOptions(
-                delimiter=dialect.separator or " ",
-                newlines_in_values=True,
-                invalid_row_handler=skip,
-            ),
-            csv.ConvertOptions(
-                column_types=dialect.schema,
-                include_columns=columns,
-                null_values=["", "null"] if dialect.typed else [""],
-                strings_can_be_null=not dialect.typed,
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        raise GpuvarError(NOT_UTF8 if "UTF8" in str(error) else str(error)) from None
-    if dialect.typed:  # An empty string is ECSV's null, and the word "null" may be a name.
-        arrays = [column.combine_chunks() for column in table.columns]
-        arrays = [only(a, matches(a, "(?s).")) if is_text(a.type) else a for a in arrays]
+    table = csv.read_csv(
+        pa.py_buffer(block or b"\n"),
+        csv.ReadOptions(
+            column_names=dialect.schema.names, use_threads=False, block_size=len(block) + 2
+        ),
+        csv.ParseOptions(
+            delimiter=dialect.separator or " ", newlines_in_values=True, invalid_row_handler=skip
+        ),
+        csv.ConvertOptions(
+            column_types=dialect.schema,
+            include_columns=columns,
+            null_values=["", "null"] if dialect.typed else [""],
+            strings_can_be_null=not dialect.typed,
+        ),
+    )
+    if dialect.typed or b' "' in block or not block.isascii():
+        arrays = [_tidy(column.combine_chunks(), dialect) for column in table.columns]
         table = pa.Table.from_arrays(arrays, table.column_names)
     if b'"' in block and block.count(b'"') % 2 and _quote_runs_on(block, dialect.separator):
         raise GpuvarError("a quotation mark is never closed: the file is truncated or damaged")
     if uneven:
         last = uneven[-1]
-        is_last = unfinished.decode(errors="replace").split() == last.text.split()
+        is_last = unfinished.decode().split() == last.text.split()
         if is_last and last.actual_columns < last.expected_columns:
             raise GpuvarError(f"the file is truncated: it ends in mid-row, at '{last.text[-40:]}'")
         example = f"{last.expected_columns} cells, such as {uneven[0].text[:60]!r}"
@@ -120,6 +124,17 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
             raise GpuvarError(f"{len(uneven):,} lines do not have the table's {example}")
         journal.note(f"skipped {len(uneven):,} lines without the table's {example}", "uneven")
     return table
+
+
+def _tidy(cells: pa.Array, dialect: Dialect) -> pa.Array:
+    if not is_text(cells.type):
+        return cells
+    if matches(cells, UNDECODED).any():
+        raise GpuvarError("this is not UTF-8 text; save it as UTF-8")
+    if dialect.typed:  # An empty string is ECSV's null, and the word "null" may be a name.
+        return empty_as_null(cells)
+    # Arrow sees quotes only where no space stands before them.
+    return pc.replace_substring_regex(cells, r'^ +"([^"]*)" *$', r"\1")
 
 
 def _quote_runs_on(block: bytes, separator: str) -> bool:

@@ -81,7 +81,7 @@ def test_units_masks_and_times():
     table = QTable({"time": [12, 24, 36] * u.h, "flux": [3631, 36.31, 1] * u.Jy})
     np.testing.assert_allclose(read(table).time, [0.5, 1, 1.5])
     np.testing.assert_allclose(read(table).mag, [0, 5, 8.9], atol=1e-4)
-    series = TimeSeries(time=Time([59000.25, 59001, 59002], format="mjd"))
+    series = TimeSeries(time=Time(["2020-05-31T06:00", "2020-06-01T00:00", "2020-06-02T00:00"]))
     series["mag"] = MaskedColumn([14.0, 0, 15], mask=[False, True, False])
     Table(series, copy_indices=False).write("series.fits")
     series.write("series.ecsv")

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from gpuvar.batching import run_job
+from gpuvar.crossmatch import with_stars
 from gpuvar.device import Device, select_device
-from gpuvar.errors import GpuvarError
 from gpuvar.io import read
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 from gpuvar.recipes import open_model
@@ -19,15 +19,15 @@ def classify(
     model: str | os.PathLike[str] = "general",
     device: str | Device = "auto",
     *,
+    deredden: bool = False,
     min_period: float = MIN_PERIOD,
     max_period: float = MAX_PERIOD,
     threads: int | None = None,
 ) -> pa.Table:
     """Each star's group, probabilities, period and amplitude, in the order of the input."""
-    if stars is not None:
-        raise GpuvarError("no model uses colours or distances yet: leave `stars` out")
     recipe = open_model(model, PeriodRange(min_period, max_period))
-    return run_job(recipe.classify, read(curves), select_device(device, threads))
+    job = with_stars(recipe.classify, stars, deredden)
+    return run_job(job, read(curves), select_device(device, threads))
 
 
 def extract_features(
@@ -35,10 +35,13 @@ def extract_features(
     model: str | os.PathLike[str] = "general",
     device: str | Device = "auto",
     *,
+    stars: Any = None,
+    deredden: bool = False,
     min_period: float = MIN_PERIOD,
     max_period: float = MAX_PERIOD,
     threads: int | None = None,
 ) -> pa.Table:
     """The features from which the model classifies each star."""
     recipe = open_model(model, PeriodRange(min_period, max_period))
-    return run_job(recipe.features, read(curves), select_device(device, threads))
+    job = with_stars(recipe.features, stars, deredden)
+    return run_job(job, read(curves), select_device(device, threads))

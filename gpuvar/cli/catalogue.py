@@ -13,6 +13,7 @@ from gpuvar.cli.options import (
     open_device,
 )
 from gpuvar.cli.running import write_catalogue
+from gpuvar.cli.stars import Deredden, Stars
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 def classify(
     reader: "Reader",
     output: Output = None,
+    stars: Stars = None,
+    deredden: Deredden = False,
     model: ModelName = "general",
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
@@ -33,16 +36,20 @@ def classify(
 
     Example: gpuvar classify curves.parquet -o catalogue.parquet
     """
+    from gpuvar.crossmatch import with_stars
     from gpuvar.recipes import open_model
 
     recipe = open_model(model, PeriodRange(min_period, max_period))
-    write_catalogue(recipe.classify, reader, output, open_device(device, threads))
+    job = with_stars(recipe.classify, stars, deredden)
+    write_catalogue(job, reader, output, open_device(device, threads))
 
 
 @reads_curves
 def features(
     reader: "Reader",
     output: Output = None,
+    stars: Stars = None,
+    deredden: Deredden = False,
     model: ModelName = "general",
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
@@ -53,10 +60,12 @@ def features(
 
     Example: gpuvar features curves.parquet -o features.parquet
     """
+    from gpuvar.crossmatch import with_stars
     from gpuvar.recipes import open_model
 
     recipe = open_model(model, PeriodRange(min_period, max_period))
-    write_catalogue(recipe.features, reader, output, open_device(device, threads))
+    job = with_stars(recipe.features, stars, deredden)
+    write_catalogue(job, reader, output, open_device(device, threads))
 
 
 COMMANDS = (classify, features)

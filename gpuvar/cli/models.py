@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from gpuvar.cli.inputs import reads_curves
 from gpuvar.cli.options import DeviceName, Seed, Threads, open_device, say
+from gpuvar.cli.stars import Deredden, Stars
 from gpuvar.errors import GpuvarError
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ def train(
     recipe: Annotated[
         str, Option(metavar="general|asassn|lpv", help="The kind of model.")
     ] = "general",
+    stars: Stars = None,
+    deredden: Deredden = False,
     train_periods: Annotated[
         bool,
         Option(
@@ -43,6 +46,7 @@ def train(
 
     Example: gpuvar train curves.parquet --labels catalogue.csv -o my-model
     """
+    from gpuvar.crossmatch import StarTables
     from gpuvar.models.folder import check_destination
     from gpuvar.recipes import RECIPES
     from gpuvar.training import TrainingOptions
@@ -53,7 +57,7 @@ def train(
     check_destination(Path(output))
     options = TrainingOptions(open_device(device, threads), seed, train_periods, draws, say)
     fit = import_module(f"gpuvar.training.{recipe}").fit
-    fit(read_surveys(reader, labels), Path(output), options)
+    fit(read_surveys(reader, labels, StarTables.open(stars, deredden)), Path(output), options)
     say(f"Trained on {options.device.description}. The model is in {output}")
 
 

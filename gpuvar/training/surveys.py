@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpuvar.crossmatch import StarTables
 from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader
@@ -16,8 +17,13 @@ class Survey:
     labels: Labels
 
 
-def read_surveys(reader: Reader, label_paths: Sequence[str]) -> list[Survey]:
-    """One table labels all the inputs. Several label one input each, and may share ids."""
+def read_surveys(
+    reader: Reader, label_paths: Sequence[str], stars: StarTables | None = None
+) -> list[Survey]:
+    """One table labels all the inputs. Several label one input each, and may share ids.
+
+    The star tables, and then the labels' own colours and distances, go into `curves.stars`.
+    """
     if len(label_paths) == 1:
         readers = [reader]
     elif len(label_paths) == len(reader.inputs):
@@ -33,5 +39,6 @@ def read_surveys(reader: Reader, label_paths: Sequence[str]) -> list[Survey]:
         if part.failures:
             raise GpuvarError(part.failures.pop(0))
         curves = LightCurves.concatenate(batches)
-        surveys.append(Survey(curves, Labels.matching(labels, curves.source_id)))
+        matched = Labels.matching(labels, curves.source_id)
+        surveys.append(Survey(StarTables.open(stars).including(labels).attach(curves), matched))
     return surveys

@@ -1,0 +1,225 @@
+"""One star table, read as an archive wrote it, and searched by id or by position."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpuvar.crossmatch import quantities
+from gpuvar.crossmatch.distances import CLOUDS
+from gpuvar.crossmatch.quantities import GIVEN, INFRARED_RADIUS
+from gpuvar.crossmatch.sky import chord, separation, unit_vectors
+from gpuvar.curves import to_arrow
+from gpuvar.errors import GpuvarError
+from gpuvar.io import cells, names
+from gpuvar.io.containers import memory_sheet, open_sheet
+from gpuvar.io.journal import Journal
+from gpuvar.io.sheet import Sheet, plain
+from gpuvar.io.sources import open_sources
+
+ID_SPELLINGS = ("sourceid01", *names.PATTERNS["source_id"], "myid")
+GAIA_PREFIX = r"^(Gaia[ _]?)?E?DR[1-4][ _]"
+MAX_ID_BYTES = 256
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    columns: dict[str, np.ndarray]
+    """By their names in GIVEN, with NaN for missing. `cloud` holds an index into CLOUDS."""
+    ids: np.ndarray | None
+    """Sorted bytes. Of the rows that share an id, the nearest match is first."""
+    id_rows: np.ndarray | None
+
+    def rows_by_id(self, source_id: pa.ChunkedArray) -> np.ndarray:
+        """Each id's row, or -1."""
+        if self.ids is None or self.id_rows is None or not len(self.ids):
+            return np.full(len(source_id), -1)
+        wanted, usable = _keys(_id_text(source_id.combine_chunks()), self.ids.itemsize)
+        at = np.minimum(np.searchsorted(self.ids, wanted), len(self.ids) - 1)
+        return np.where(usable & (self.ids[at] == wanted), self.id_rows[at], -1)
+
+    def rows_by_position(self, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
+        """The nearest row within the widest matching radius, or -1."""
+        rows, known = np.full(len(ra), -1), np.isfinite(ra + dec)
+        if known.any() and "ra" in self.columns:
+            tree, placed = self._tree
+            _, nearest = tree.query(
+                unit_vectors(ra[known], dec[known]), distance_upper_bound=chord(INFRARED_RADIUS)
+            )
+            rows[known] = placed[nearest]
+        return rows
+
+    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
+        values = np.full(len(rows), np.nan)
+        if name in self.columns:
+            values[rows >= 0] = self.columns[name][rows[rows >= 0]]
+        return values
+
+    def separation(self, rows: np.ndarray, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
+        """Arcseconds, or NaN."""
+        return separation(ra, dec, self.take("ra", rows), self.take("dec", rows))
+
+    @cached_property
+    def _tree(self) -> tuple[Any, np.ndarray]:
+        """The tree answers a miss with one past its last point, which stands for row -1."""
+        from scipy.spatial import KDTree
+
+        ra, dec = self.columns["ra"], self.columns["dec"]
+        placed = np.flatnonzero(np.isfinite(ra + dec))
+        tree = KDTree(unit_vectors(ra[placed], dec[placed]), leafsize=32, balanced_tree=False)
+        return tree, np.append(placed, -1)
+
+
+def read_catalogues(source: Any, required: bool = True) -> list[Catalogue]:
+    """A table in memory, or those in a file. Unless `required`, a useless one is passed over."""
+    if not isinstance(source, str | os.PathLike):
+        return list(_catalogue(memory_sheet(source), required))
+    journal = Journal()
+    found: list[Catalogue] = []
+    with journal.reading(str(source)):
+        for part in open_sources(Path(source).expanduser(), journal):
+            found += _catalogue(open_sheet(part, journal), required)
+    if problems := journal.failures or journal.notices:
+        raise GpuvarError(problems[0].replace(": skipped", ": there are"))
+    return found
+
+
+def _find(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
+    # VizieR's gmag is a Sloan magnitude, its Gmag is Gaia's, and E(BP-RP) is one name.
+    spelt = {c: plain(re.sub(r"^E\((.*?)\)", r"E\1", c)) for c in columns if c != "gmag"}
+    return next((c for p in spellings for c in spelt if re.fullmatch(p, spelt[c])), None)
+
+
+def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
+    available = sheet.schema.names
+    found = {name: c for name, q in GIVEN.items() if (c := _find(q.spellings, available))}
+    if not {"ra", "dec"} <= set(found):
+        found = {name: c for name, c in found.items() if name not in ("ra", "dec")}
+    key, cloud = _find(ID_SPELLINGS, available), _find(quantities.CLOUD, available)
+    if not (found or cloud) or not (key or "ra" in found):
+        if required:
+            raise GpuvarError(
+                "a star table needs source_id, or ra and dec, and one of ra, parallax, distance, "
+                f"bp_rp, j_mag and the like; this has {', '.join(available[:12])}"
+            )
+        return
+    errors = {n: c for n in found if GIVEN[n].error and (c := _find([GIVEN[n].error], available))}
+    qualities = [c for c in available if re.fullmatch(quantities.QUALITY, plain(c))]
+    offset = _find(quantities.SEPARATION, available)
+    wanted = filter(None, [*found.values(), *errors.values(), *qualities, key, cloud, offset])
+    selected = list(dict.fromkeys(wanted))
+    pieces = [_piece(table, sheet, found, errors, qualities) for table in sheet.read(selected)]
+    columns = {name: np.concatenate([values[name] for values, _ in pieces]) for name in found}
+    rest = pa.concat_tables([table for _, table in pieces])
+    if cloud:
+        text = pc.utf8_upper(_id_text(rest[cloud].combine_chunks()))
+        index = pc.index_in(text, to_arrow(list(CLOUDS)))
+        columns["cloud"] = cells.to_numpy(index.cast(pa.float64()), np.nan)
+    if key is None:
+        yield Catalogue(columns, None, None)
+        return
+    text = _id_text(rest[key].combine_chunks())
+    longest = int(cells.to_numpy(pc.binary_length(text)).max(initial=1))
+    if longest > MAX_ID_BYTES:
+        raise GpuvarError(f"an id in {key} has {longest:,} bytes, and the limit is {MAX_ID_BYTES}")
+    ids, usable = _keys(text, longest)
+    rows = np.flatnonzero(usable)
+    if offset:
+        apart = cells.numbers(rest[offset].combine_chunks()).values
+        rows = rows[np.argsort(apart[rows], kind="stable")]
+    rows = rows[np.argsort(ids[rows], kind="stable")]
+    yield Catalogue(columns, ids[rows], rows)
+
+
+def _piece(
+    table: pa.Table,
+    sheet: Sheet,
+    found: dict[str, str],
+    errors: dict[str, str],
+    qualities: list[str],
+) -> tuple[dict[str, np.ndarray], pa.Table]:
+    """A chunk's quantities without upper limits, and its other columns."""
+    values = {
+        name: _numbers(name, column, sheet.unit(column), table[column].combine_chunks())
+        for name, column in found.items()
+    }
+    for name, column in errors.items():
+        values[name][np.isnan(cells.numbers(table[column].combine_chunks()).values)] = np.nan
+    for column in qualities:
+        flags = _id_text(table[column].combine_chunks())
+        for length, bands in quantities.QUALITY_LETTERS.items():
+            for place, name in enumerate(bands):
+                if name in values:
+                    pattern = f"^.{{{place}}}[UX].{{{length - place - 1}}}$"
+                    values[name][cells.matches(flags, pattern)] = np.nan
+    return values, table.drop_columns(list({*found.values(), *errors.values(), *qualities}))
+
+
+def _numbers(name: str, header: str, unit: str, column: pa.Array) -> np.ndarray:
+    values, is_limit, unreadable = cells.numbers(column)
+    values = values.astype(np.float64)
+    unit = "kpc" if header.endswith("kpc") else unit
+    if unreadable is not None and len(unreadable):
+        if name not in ("ra", "dec"):
+            raise GpuvarError(f"the column {header} must hold numbers, not '{unreadable[0]}'")
+        values = _sexagesimal(header, column) * (15 if name == "ra" else 1)
+    elif unit and GIVEN[name].unit not in ("mag", unit):
+        from astropy.units import Unit, UnitsError
+
+        try:
+            values *= Unit(unit).to(GIVEN[name].unit)
+        except UnitsError:  # Such as a `distance` in arcseconds, from the upload's position.
+            values[:] = np.nan
+        except ValueError:  # A spelling such as "degrees" or "Angle[mas]" is the usual unit.
+            pass
+    low, high = GIVEN[name].limits
+    usable = (values >= low) & (values <= high)
+    return np.where(usable if is_limit is None else usable & ~is_limit, values, np.nan)
+
+
+def _sexagesimal(name: str, column: pa.Array) -> np.ndarray:
+    text = _id_text(column)
+    pattern = r"^(?P<sign>[+-]?)(?P<a>\d+)[ :hd]+(?P<b>\d+)[ :m]+(?P<c>\d+\.?\d*)s?$"
+    parts = pc.extract_regex(text, pattern)
+    wrong = cells.to_numpy(parts.is_null()) & ~cells.matches(text, cells.MISSING)
+    if len(examples := text.filter(to_arrow(wrong)).drop_null()):
+        raise GpuvarError(
+            f"the column {name} must be all degrees or all sexagesimal: {examples[0]}"
+        )
+    sign, *sixtieths = parts.flatten()
+    size = sum(cells.numbers(part).values / 60**place for place, part in enumerate(sixtieths))
+    return np.where(cells.matches(sign, "-"), -1, 1) * size
+
+
+def _id_text(column: pa.Array) -> pa.Array:
+    """Cells as text, so that 12 is "12" and "Gaia DR3 12"."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_floating(column.type):
+        values = cells.numbers(column).values
+        if (np.abs(values) > 2 ** (np.finfo(values.dtype).nmant + 1)).any():
+            raise GpuvarError("the ids were rounded to floating point: give integers or text")
+        if (values == np.floor(values)).sum() == np.isfinite(values).sum():
+            column = cells.only(column, np.isfinite(values)).cast(pa.int64())
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.string())
+    text = cells.unescape(pc.utf8_trim_whitespace(column.cast(pa.string())))
+    return pc.replace_substring_regex(text, GAIA_PREFIX, "")
+
+
+def _keys(text: pa.Array, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Bytes of one width, which NumPy can sort and search, and which of them are real ids."""
+    length = cells.to_numpy(pc.binary_length(text))
+    usable = (length > 0) & (length <= width)
+    keys = np.zeros(len(text), f"S{width}")
+    padded = pc.ascii_rpad(text.filter(to_arrow(usable)), width).cast(pa.binary(width))
+    if len(padded):
+        keys[usable] = np.frombuffer(padded.buffers()[1], keys.dtype, len(padded))
+    return keys, usable

@@ -1,0 +1,108 @@
+"""Joins star tables to a batch: by id first, and then by nearest position."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from gpuvar.batching import Job
+from gpuvar.columns import names
+from gpuvar.crossmatch import photometry
+from gpuvar.crossmatch.catalogue import Catalogue, read_catalogues
+from gpuvar.crossmatch.distances import CLOUDS, distances
+from gpuvar.crossmatch.photometry import first_known, star_column
+from gpuvar.crossmatch.quantities import DERIVED, GAIA_RADIUS, GIVEN
+from gpuvar.curves import LightCurves, described, to_arrow
+from gpuvar.device import Device
+from gpuvar.io import cells
+
+SAME_STAR = 120.0
+"""Arcseconds. A row farther than this from the star has its id by chance."""
+
+
+@dataclass(frozen=True)
+class StarTables:
+    """For each quantity of each star, the first table that knows it is believed."""
+
+    catalogues: tuple[Catalogue, ...] = ()
+    deredden: bool = False
+
+    @classmethod
+    def open(cls, tables: Any, deredden: bool = False) -> Self:
+        """A path or a table in memory, a list of those, or None."""
+        if isinstance(tables, cls):
+            return replace(tables, deredden=deredden or tables.deredden)
+        if not isinstance(tables, list | tuple):
+            tables = [] if tables is None else [tables]
+        return cls(tuple(found for table in tables for found in read_catalogues(table)), deredden)
+
+    def including(self, labels: pa.Table) -> Self:
+        """These tables and, if it has colours or positions of its own, a table of labels."""
+        return replace(self, catalogues=(*self.catalogues, *read_catalogues(labels, False)))
+
+    def attach(self, curves: LightCurves) -> LightCurves:
+        return replace(curves, stars=self.join(curves.stars))
+
+    def join(self, stars: pa.Table) -> pa.Table:
+        """A table with `source_id`, and perhaps `ra` and `dec`, with every quantity added."""
+        known = self._look_up(stars)
+        known |= photometry.colours(known) | distances(known)
+        known |= photometry.absolute_magnitudes(known)
+        if self.deredden:
+            known |= photometry.dereddened(known)
+        cloud = known["cloud"]
+        added = {
+            described(name, pa.float64(), q.description, q.unit): to_arrow(known[name])
+            for name, q in (GIVEN | DERIVED).items()
+        }
+        added[described("cloud", pa.string(), "The Magellanic Cloud that holds the star")] = names(
+            list(CLOUDS), np.nan_to_num(cloud).astype(int), np.isfinite(cloud)
+        )
+        for field, column in added.items():
+            at = stars.schema.get_field_index(field.name)
+            if at < 0:
+                stars = stars.append_column(field, column)
+            else:
+                stars = stars.set_column(at, field, column)
+        return stars
+
+    def _look_up(self, stars: pa.Table) -> dict[str, np.ndarray]:
+        ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
+        by_id = []
+        for catalogue in self.catalogues:
+            rows = catalogue.rows_by_id(stars["source_id"])
+            rows[catalogue.separation(rows, ra, dec) > SAME_STAR] = -1
+            unplaced = np.isnan(ra + dec)
+            ra = np.where(unplaced, catalogue.take("ra", rows), ra)
+            dec = np.where(unplaced, catalogue.take("dec", rows), dec)
+            by_id.append(rows)
+
+        known = {name: np.full(len(stars), np.nan) for name in (*GIVEN, "cloud")}
+        known |= {"ra": ra, "dec": dec}
+        ids = stars["source_id"].combine_chunks().cast(pa.string())
+        for index, cloud in enumerate(CLOUDS):  # Section 4.2 goes by OGLE's names.
+            known["cloud"][cells.matches(ids, f"^OGLE[-_ ]?{cloud}")] = index
+        for catalogue, rows in zip(self.catalogues, by_id, strict=True):
+            nearest = catalogue.rows_by_position(np.where(rows < 0, ra, np.nan), dec)
+            apart = catalogue.separation(nearest, ra, dec)
+            for name in catalogue.columns.keys() - {"ra", "dec"}:
+                radius = GIVEN[name].radius if name in GIVEN else GAIA_RADIUS
+                found = catalogue.take(name, np.where(apart <= radius, nearest, rows))
+                known[name] = first_known(known[name], found)
+        return known
+
+
+@dataclass(frozen=True)
+class JobWithStars:
+    job: Job
+    tables: StarTables
+
+    def __call__(self, curves: LightCurves, device: Device) -> pa.Table:
+        return self.job(self.tables.attach(curves), device)
+
+
+def with_stars(job: Job, tables: Any, deredden: bool = False) -> Job:
+    """The job, with the tables joined to each batch's `stars` first. They are read here, once."""
+    opened = StarTables.open(tables, deredden)
+    return JobWithStars(job, opened) if opened.catalogues else job

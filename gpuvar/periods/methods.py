@@ -1,0 +1,45 @@
+"""The periodograms by name, and their settings."""
+
+from gpuvar.device.declarations import constant
+from gpuvar.errors import GpuvarError
+from gpuvar.periods.sweeps import Statistic
+
+MAX_BINS = 10_000
+
+
+def harmonics(order: int = 5) -> Statistic:
+    """The share of the variance that a Fourier series explains; with one term, Lomb-Scargle."""
+    if order not in range(1, constant("AOV_ORDER") + 1):
+        raise GpuvarError(f"harmonics must be 1 to {constant('AOV_ORDER')}, not {order}")
+    kernel = "one_harmonic" if order == 1 else "five_harmonics"
+    return Statistic(kernel, {"order": order}, oversampling=5 if order == 1 else 10, zooms=3)
+
+
+def boxes(
+    bins: int = 200, durations: tuple[float, float] = (0.02, 0.3), growth: float = 1.3
+) -> Statistic:
+    """Box least squares. `durations` are the shortest and the longest box, in cycles."""
+    if bins not in range(2, MAX_BINS + 1):
+        raise GpuvarError(f"bins must be 2 to {MAX_BINS:,}, not {bins}")
+    if len(durations) != 2 or not 0 < durations[0] <= durations[1] < 1:
+        raise GpuvarError(
+            f"durations must be the shortest and longest share of a cycle, not {durations}"
+        )
+    narrowest, widest = (min(max(round(share * bins), 1), bins - 1) for share in durations)
+    settings = {"bins": bins, "narrowest": narrowest, "widest": widest, "growth": growth}
+    return Statistic("box_power", settings, oversampling=10)
+
+
+LOMB_SCARGLE = harmonics(1)
+STRING = Statistic("string_power", oversampling=10)
+"""Minus the string length."""
+SUPERSMOOTHER = Statistic("supersmoother_power", oversampling=5)
+WINDOW = Statistic("one_harmonic", {"order": 0}, oversampling=5)
+
+SEARCHES = {
+    "gls": LOMB_SCARGLE,
+    "mhaov": harmonics(),
+    "bls": boxes(),
+    "string-length": STRING,
+    "supersmoother": SUPERSMOOTHER,
+}

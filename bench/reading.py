@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
+from gpuvar import classify
 from gpuvar.io import Reader
 
 STARS, POINTS, SMALL_FILES, REPEATS = 20_000, 300, 10_000, 3
@@ -64,12 +65,23 @@ def measure(name: str, path: Path) -> None:
     )
 
 
+def measure_classifying(path: Path) -> None:
+    """What reading has to keep up with."""
+    curves = next(iter(Reader(path)))
+    curves = curves.take(np.arange(min(len(curves), 1000)))
+    classify(curves.take([0]), device="cpu", threads=1)  # Loads the model.
+    start = time.process_time()
+    classify(curves, device="cpu", threads=1)
+    print(f"classifying the last: {len(curves) / (time.process_time() - start):,.0f} stars/s")
+
+
 def main() -> None:
     pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as folder:
         given = [(Path(name).name, Path(name)) for name in sys.argv[1:]]
         for name, path in given or made_inputs(Path(folder)):
             measure(name, path)
+        measure_classifying(path)
 
 
 if __name__ == "__main__":

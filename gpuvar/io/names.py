@@ -51,6 +51,7 @@ PATTERNS = {
 # A table with a column for each band: mag_g and mag_err_g, or Vmag and e_Vmag.
 BAND_MAG = re.compile(r"mag[_ ]?(?!er$)([a-z]{1,2})|(?![ed]_?mag)([a-z]{1,2})[_ ]?mag", re.I)
 BAND_ERROR = f"mag{_ERROR}{{0}}|(mag{{0}}|{{0}}mag|{{0}}){_ERROR}|{_ERROR}(mag{{0}}|{{0}}mag|{{0}})"
+ERROR_OF = f"{{0}}{_ERROR}|({_ERROR}|d){{0}}"
 MAY_BE_ID = re.compile(r".*(star|source|object|target|gaia|cat).*|.*name")
 MAY_BE_FLAG = re.compile(r".*(flags?|quality)")
 

@@ -54,6 +54,10 @@ class View:
                 return _one(found, role or name)
         return ""
 
+    def error_of(self, column: str) -> str:
+        """The column that is named as this one's error, such as `e_Vmag` or `psf_flux_err`."""
+        return next(iter(self.fitting(names.ERROR_OF.format(re.escape(self.key(column))))), "")
+
     def guess(self, role: str) -> str:
         for pattern in names.PATTERNS[role]:
             if found := self.fitting(pattern, role):
@@ -133,7 +137,7 @@ def _bind(declared: Format, view: View, chosen: Mapping[str, str]) -> Format:
             role = "flux" if chosen.get("flux") else "mag"
             column = view.find(chosen[role], role)
             if column != view.find(getattr(series, role), role):
-                error = next(iter(view.fitting(view.key(column) + "err(or)?")), "")
+                error = view.error_of(column)
                 blank: dict[str, Any] = dict.fromkeys(("mag", "mag_err", "flux", "flux_err"), "")
                 drop = tuple(d for d in series.drop if d.column not in (series.mag, series.mag_err))
                 series = replace(series, **blank | {f"{role}_err": error}, drop=drop)
@@ -172,7 +176,10 @@ def _own_table(view: View, chosen: Mapping[str, str]) -> Format:
         return view.find(chosen[role], role) if role in chosen else free.guess(role)
 
     def pair(role: str) -> dict[str, Any]:
-        return {role: name, f"{role}_err": column(f"{role}_err")} if (name := column(role)) else {}
+        if not (name := column(role)):
+            return {}
+        named_after = role in chosen and f"{role}_err" not in chosen and view.error_of(name)
+        return {role: name, f"{role}_err": named_after or column(f"{role}_err")}
 
     if not (time := column("time")):
         raise GpuvarError(f"no column of times; name it with --column time=NAME; {_listing(view)}")
@@ -205,7 +212,7 @@ def _band_columns(view: View, common: Series) -> Iterator[Series]:
             error = next(
                 (e for e in errors if len(errors) == 1 or band in e.replace("mag", "")), ""
             )
-            yield replace(common, mag=column, mag_err=error, band_name=band)
+            yield replace(common, mag=column, mag_err=error, band="", band_name=band)
 
 
 def _doubt(own: Format, view: View, chosen: Mapping[str, str]) -> str:

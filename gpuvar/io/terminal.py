@@ -9,7 +9,7 @@ import pyarrow as pa
 from rich.cells import cell_len
 
 MAIN_COLUMNS = (
-    *("source_id", "status", "type", "group", "probability", "prob_lpv", "period", "best_period"),
+    *("source_id", "status", "type", "group", "period", "probability", "prob_lpv", "best_period"),
     *("amplitude", "false_alarm", "n_points", "mean_mag", "band"),
 )
 STYLES = {"probability": ".2f", "false_alarm": ".1e", "amplitude": ".3f", "mean_mag": ".2f"}

@@ -157,3 +157,9 @@ def test_a_column_for_each_band(save):
         "mag_err": [0.1, 0.2, 0.3],
         "band": ["V", "g", "g"],
     }
+
+
+def test_a_chosen_column_brings_its_own_error(save):
+    path = save("lc.csv", "time,mag,mag_err,ap3,ap3_err\n1,14,0.1,15,0.2\n")
+    curves = read(path, columns={"mag": "ap3"})
+    assert (curves.mag[0], curves.mag_err[0]) == (15, 0.2)

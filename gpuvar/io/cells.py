@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 
+TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 UNIX_EPOCH_JD = 2440587.5
 TICKS_PER_DAY = {"s": 86400, "ms": 86400e3, "us": 86400e6, "ns": 86400e9}
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -37,7 +38,8 @@ class Numbers(NamedTuple):
 def to_numpy(cells: pa.Array, missing: Any = 0) -> NDArray[Any]:
     if pa.types.is_boolean(cells.type):
         return to_numpy(cells.cast(pa.uint8()), missing).view(bool)
-    dtype = np.dtype(str(cells.type).replace("float", "float32").replace("double", "float64"))
+    name = str(cells.type)
+    dtype = np.dtype({"halffloat": "f2", "float": "f4"}.get(name, name))
     if not len(cells):
         return np.empty(0, dtype)
     values = np.frombuffer(cells.buffers()[1], dtype, len(cells), cells.offset * dtype.itemsize)
@@ -45,13 +47,7 @@ def to_numpy(cells: pa.Array, missing: Any = 0) -> NDArray[Any]:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (
-        pa.string(),
-        pa.large_string(),
-        pa.string_view(),
-        pa.binary(),
-        pa.large_binary(),
-    )
+    return kind in TEXT
 
 
 def matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
@@ -73,7 +69,7 @@ def numbers(cells: pa.Array) -> Numbers:
     if cells.type == pa.float32():
         return Numbers(to_numpy(cells, np.nan))
     try:
-        if is_text(cells.type):
+        if len(cells) > 4096 and is_text(cells.type):
             cells[:32].cast(pa.float64())  # Failing on every cell of a long column is slow.
         return Numbers(to_numpy(cells.cast(pa.float64(), safe=False), np.nan))
     except pa.ArrowInvalid:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 
 import pyarrow as pa
 
@@ -16,8 +17,13 @@ SPACES = ""
 SEPARATORS = ("\t", ";", "|", ",", SPACES)
 BLANK = ' \t,;|"'
 """What an empty row is made of."""
-SAMPLE_LINES = 12
-VALUE = re.compile(r"\s*[<>+\u2212-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*|\s*\d{4}-\d\d-\d\d.*")
+BODY_LINES = 48
+"""The header is among this many lines that are not comments, and the last few are rows."""
+SAMPLE_LINES = 9
+UNITS = re.compile(r"[\s(\[]*(d|days?|mag|deg|[mun]?Jy|-{3,})[\s)\]]*")
+VALUE = re.compile(
+    r"\s*[<>+\u2212-]?(\d[\d.,\xa0\u202f]*|[.,]\d+)([eE][+-]?\d+)?\s*|\s*\d{4}-\d\d-\d\d.*"
+)
 KEYWORD = re.compile(r"#\s*([^=:]+)[=:]\s*(.*\S)")
 
 
@@ -35,10 +41,10 @@ def sniff(lines: list[str]) -> Dialect:
     """The layout of a table that begins with these lines."""
     if lines and lines[0].startswith("# %ECSV"):
         return _ecsv(lines)
-    body = [n for n, line in enumerate(lines) if line.strip(BLANK) and not _is_comment(line)]
-    if not body:
+    filled = (n for n, line in enumerate(lines) if line.strip(BLANK) and not _is_comment(line))
+    if not (body := list(islice(filled, BODY_LINES))):
         raise GpuvarError("the file holds no rows" if any(lines) else "the file is empty")
-    separator, width = _separator([lines[n] for n in body[:: len(body) // SAMPLE_LINES + 1]])
+    separator, width = _separator([lines[n] for n in body[-SAMPLE_LINES:]])
     first = next((n for n in body if _is_row(_split(lines[n], separator), width)), len(lines))
     row = _split(lines[first], separator) if first < len(lines) else [""] * width
     headers = [
@@ -49,8 +55,13 @@ def sniff(lines: list[str]) -> Dialect:
     if headers:
         _, back, names = max(headers)
         first_row = 1 - back
+        below = _split(lines[first_row], separator) if first_row < first else []
+        if any(map(UNITS.fullmatch, below)) and not any(map(VALUE.fullmatch, below)):
+            first_row += 1
     else:
-        names, first_row = [str(n + 1) for n in range(width)], min(first, body[-1])
+        names = [str(n + 1) for n in range(width)]
+        damaged = (n for n in body if _is_row(_split(lines[n], separator), width, values=1))
+        first_row = next(damaged, body[-1])
         if row == [str(n) for n in range(width)]:  # What pandas calls columns that have no names.
             first_row += 1
         for n in body:
@@ -107,7 +118,9 @@ def _separator(sample: list[str]) -> tuple[str, int]:
         rows = [_split(line, separator) for line in sample]
         width, count = Counter(map(len, rows)).most_common(1)[0]
         # Cells such as "5 14" come of cutting "2459000,5 14,2" at its decimal commas.
-        if separator and any(re.fullmatch(r"\s*[\d.]+\s+[\d.]+\s*", cell) for cell in rows[-1]):
+        if separator and any(
+            re.fullmatch(r"\s*[\d.]+\s+[\d.]+\s*", cell, re.ASCII) for cell in rows[-1]
+        ):
             continue
         if width > 1 and count > len(sample) / 2:
             return separator, width
@@ -116,9 +129,8 @@ def _separator(sample: list[str]) -> tuple[str, int]:
     return best
 
 
-def _is_row(cells: list[str], width: int) -> bool:
-    values = sum(bool(VALUE.fullmatch(cell)) for cell in cells)
-    return len(cells) == width and values >= min(2, width)
+def _is_row(cells: list[str], width: int, values: int = 2) -> bool:
+    return len(cells) == width and sum(bool(VALUE.fullmatch(cell)) for cell in cells) >= values
 
 
 def _ecsv(lines: list[str]) -> Dialect:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ from gpuvar.io.sources import stem
 from gpuvar.io.times import to_days
 
 AB_ZERO_POINTS = {"Jy": 8.9, "mJy": 16.4, "uJy": 23.9, "µJy": 23.9, "nJy": 31.4}
-BAND_FOLDERS = ("I", "V")
+BAND_FOLDER = re.compile(r"(?<![^/])([IV])/(?=[^/]*$)")
 """OGLE keeps the bands of a star in files of one name, in folders named after the bands."""
 
 
@@ -77,16 +76,15 @@ class Extractor:
 
     def star_of_file(self) -> tuple[str, str]:
         """The star that the file is named after, and the path that tells it from its namesakes."""
-        given, path = stem(self.name), PurePath(self.name)
+        given = stem(self.name)
         name = self.format.spell_id(given) if self.format.spell_id else given
         if name != given:  # A survey's name means one star, wherever its files are.
             return name, ""
-        return name, str(path.parent.parent / path.name if self.folder_band else path)
+        return name, BAND_FOLDER.sub("", self.name)
 
     @cached_property
     def folder_band(self) -> str:
-        folder = PurePath(self.name).parent.name
-        return folder if folder in BAND_FOLDERS else ""
+        return folder[1] if (folder := BAND_FOLDER.search(self.name)) else ""
 
     def _columns(self, series: Series) -> list[str]:
         names = [getattr(series, role) for role in SERIES_ROLES]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import PurePath
 from typing import Any
 
 import pyarrow as pa
@@ -82,7 +81,7 @@ def recognise(sheet: Sheet, file_name: str, chosen: Mapping[str, str]) -> Format
         else:
             own.append(field.name)
     views = tuple(View(tuple(own), nest) for nest in nests or [()])
-    name = PurePath(file_name).name
+    name = file_name.rpartition("/")[2]
     prefix = next(
         (f.file_name for f in FORMATS if f.file_name and name.startswith(f.file_name)), ""
     )

@@ -55,7 +55,7 @@ class Source:
 
 def stem(name: str) -> str:
     """The name of the star that a file is named after."""
-    return SUFFIXES.sub("", PurePath(name).name, count=1)
+    return SUFFIXES.sub("", name.rpartition("/")[2], count=1)
 
 
 def find_files(given: str | os.PathLike[str]) -> list[Path]:

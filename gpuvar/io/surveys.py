@@ -44,7 +44,7 @@ def asassn_series(time: str, mag: str, error: str, band: str = "", band_name: st
 
 
 def ztf_band(name: str) -> str:
-    return {"1": "g", "2": "r", "3": "i"}.get(name, name.removeprefix("z"))
+    return {"1": "g", "2": "r", "3": "i"}.get(name, name.lower().removeprefix("z"))
 
 
 def ztf_series(time: str) -> Series:

@@ -14,7 +14,7 @@ import pyarrow.csv as csv
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.cells import empty_as_null, is_text, matches
-from gpuvar.io.dialect import BLANK, SPACES, Dialect, sniff
+from gpuvar.io.dialect import BLANK, BODY_LINES, SPACES, Dialect, sniff
 from gpuvar.io.journal import Journal
 from gpuvar.io.sheet import Sheet
 
@@ -35,10 +35,9 @@ def open_text(stream: IO[bytes], journal: Journal) -> Sheet:
     if b"\0" in head:
         raise GpuvarError("this is a binary file of no known format, or text that is not UTF-8")
     text = head.decode(errors="replace")
-    if '"' in text:
+    lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
+    if '"' in text and any(line.count('"') % 2 for line in lines[:BODY_LINES]):
         lines = [line[1] for line in islice(LINE.finditer(text), HEAD_LINES)]
-    else:
-        lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
     dialect = sniff(lines)
     rest = text[sum(map(len, lines[: dialect.first_row])) + dialect.first_row :].encode()
 

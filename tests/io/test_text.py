@@ -39,7 +39,7 @@ VARIANTS = {
     "comments": lambda csv: "# one, two\n" + below_header("# cloudy, 1,2,3,4")(csv) + "# end",
     "commented header": lambda csv: "# " + csv,
     "title": lambda csv: "Light curves of 2020,,,,\n,,,,\nObserver: me\n" + csv,
-    "units row": below_header(",d,mag,mag,"),
+    "units row": below_header("-,d,mag,mag,-"),
     "empty rows": lambda csv: below_header(",,,,\n\n   ")(csv) + "\n,,,,\n",
     "trailing separator": lambda csv: csv.replace("\n", ",\n"),
     "header again": lambda csv: csv + csv[: csv.index("\n") + 1],

@@ -17,7 +17,7 @@ SPACES = ""
 SEPARATORS = ("\t", ";", "|", ",", SPACES)
 BLANK = ' \t,;|"'
 """What an empty row is made of."""
-BODY_LINES = 48
+BODY_LINES = 32
 """The header is among this many lines that are not comments, and the last few are rows."""
 SAMPLE_LINES = 9
 UNITS = re.compile(r"[\s(\[]*(d|days?|mag|deg|[mun]?Jy|-{3,})[\s)\]]*")

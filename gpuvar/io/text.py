@@ -21,6 +21,7 @@ from gpuvar.io.sheet import Sheet
 HEAD_BYTES = 1 << 18
 HEAD_LINES = 2000
 BLOCK_BYTES = 1 << 23
+PLAIN_BYTES = 1 << 16
 MAX_LINE_BYTES = 1 << 26
 SECTION = "#section"
 """A column that a format may ask for: how many runs of comment lines stand above the row."""
@@ -86,6 +87,11 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
     unfinished = block[block.rfind(b"\n") + 1 :]
     if dialect.separator == SPACES:
         block = _single_spaces(block)
+    is_plain = (
+        len(block) < PLAIN_BYTES and not dialect.typed and block.isascii() and b'"' not in block
+    )
+    if is_plain and (table := _cut_plain(block, dialect, columns)) is not None:
+        return table
     uneven: list[Any] = []
 
     def skip(row: Any) -> str:
@@ -123,6 +129,30 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
             raise GpuvarError(f"{len(uneven):,} lines do not have the table's {example}")
         journal.note(f"skipped {len(uneven):,} lines without the table's {example}", "uneven")
     return table
+
+
+def _cut_plain(block: bytes, dialect: Dialect, columns: Sequence[str]) -> pa.Table | None:
+    """The columns of a small block without quotes, if every line has the right number of cells.
+
+    Arrow's reader starts a thread on each call, which costs more than reading one star's file.
+    """
+    text, names = np.frombuffer(block, np.uint8), dialect.schema.names
+    ends_line = text == ord("\n")
+    ends = np.flatnonzero(ends_line | (text == ord(dialect.separator or " ")))
+    width, lines = len(names), np.count_nonzero(ends_line)
+    is_even = len(ends) == lines * width and ends_line[ends[width - 1 :: width]].all()
+    if not (is_even and width > 1 and block.endswith(b"\n")):
+        return None
+    edges = np.zeros(2 * len(ends), np.int32)  # Every other string is a separator.
+    edges[1::2], edges[2::2] = ends, ends[:-1] + 1
+    strings = pa.StringArray.from_buffers(len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(block))
+    arrays = [
+        strings.take(to_arrow(np.arange(2 * names.index(name), len(edges), 2 * width)))
+        for name in columns
+    ]
+    if (edges[::2] == edges[1::2]).any():
+        arrays = [empty_as_null(array) for array in arrays]
+    return pa.Table.from_arrays(arrays, columns)
 
 
 def _tidy(cells: pa.Array, dialect: Dialect) -> pa.Array:

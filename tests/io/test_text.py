@@ -1,16 +1,18 @@
 """Text tables as people and spreadsheets save them."""
 
+import io
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from astropy.time import Time
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError
 from gpuvar.io import Reader, read, text
+from gpuvar.io.journal import Journal
 
 
 def below_header(line):
@@ -163,3 +165,24 @@ def test_a_chosen_column_brings_its_own_error(save):
     path = save("lc.csv", "time,mag,mag_err,ap3,ap3_err\n1,14,0.1,15,0.2\n")
     curves = read(path, columns={"mag": "ap3"})
     assert (curves.mag[0], curves.mag_err[0]) == (15, 0.2)
+
+
+@example([["", "1.5", "x"], ["1.5", " 2", ""]])
+@example([["1.5", "x"], ["1.5", "x", "x", "x"]])
+@given(
+    st.lists(st.lists(st.sampled_from(["1.5", "", " 2", "x"]), min_size=2, max_size=4), max_size=4)
+)
+def test_small_files_are_cut_as_arrow_cuts_them(rows):
+    content = "time,mag,band\n1,2,g\n" + "3,4,r\n" * 9 + "".join(",".join(r) + "\n" for r in rows)
+
+    def parse():
+        journal = Journal()
+        with journal.reading("lc.csv"):
+            sheet = text.open_text(io.BytesIO(content.encode()), journal)
+            return list(sheet.read(["band", "time"])), journal.notices
+        return journal.failures
+
+    quick = parse()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "PLAIN_BYTES", 0)
+        assert parse() == quick

@@ -38,7 +38,7 @@ DEVICE void fit_harmonics(int job,
   fit.substitute(order);
 
   // A change of frequency moves the model by its slope times the time, less what a shift absorbs.
-  double weight = 0, first_moment = 0, second_moment = 0;
+  double weight = 0, first_moment = 0, second_moment = 0, pull = 0;
   for (int j : each(n)) {
     double model = fit.x[0], slope = 0;
     Turn z = turns[j];
@@ -48,14 +48,17 @@ DEVICE void fit_harmonics(int job,
     }
     residuals[star.start + j] = points[j].value - model;
     const double leverage = points[j].weight * square(slope), time = points[j].time;
+    pull += points[j].weight * slope * time * (points[j].value - model);
     weight += leverage, first_moment += leverage * time, second_moment += leverage * square(time);
   }
-  weight = block_sum(weight), first_moment = block_sum(first_moment);
+  weight = block_sum(weight), first_moment = block_sum(first_moment), pull = block_sum(pull);
   const double information = block_sum(second_moment) - square(first_moment) / weight;
   if (!first_thread()) return;
   Harmonics& out = fits[job];
   out.order = order, out.cosine[0] = fit.x[0];
-  out.error = information > 0 ? lesser(sqrt(misfit(order) / information), 1 / star.span) : 1 / star.span;
+  // A search by another statistic stops short of the least-squares frequency, by pull / information.
+  const double variance = misfit(order) / information + square(pull / information);
+  out.error = information > 0 ? lesser(sqrt(variance), 1 / star.span) : 1 / star.span;
   for (int k = 1; k <= order; ++k) out.cosine[k] = fit.x[2 * k - 1], out.sine[k] = fit.x[2 * k];
   for (int k = 1; k <= MAX_ORDER; ++k) out.explained[k] = fit.explained[lesser(k, highest)];
 }

@@ -17,14 +17,43 @@ constexpr float UNSURE = -1;          // marks a power that float32 cannot give
 // The scratch of a block. With R = `tile_rows` and N = `longest`:
 struct Workspace {
   float* tile;       // [CHANNELS + 1][R * USED_IN_16]
-  float* sums;       // [3 * ORDER][R * USED_IN_16][2]
+  float* sums;       // [3 * ORDER][R * USED_IN_16 + COLUMNS][2]
   float* transform;  // [R][COLUMNS][2]
   RowPlan* plan;     // [R]
   Spread* spread;    // [2 * ORDER][N]
   int64* order;      // [N]
 };
 
-// Calls measure(fit, out) with the sums at each vector of frequencies, and then mend(k, n, out)
+// As `TrigSums::place`, in linear time: a long curve's points are grouped by strip, not sorted.
+DEVICE void place_long(const TrigSums<MAX_TAPS>& trig, const Point* points, int n, int64* order) {
+  constexpr int RUNS = 32;  // of consecutive points, each counted and dealt by one thread
+  SHARED int next[STRIPS][RUNS];
+  trig.place(0, [](int) { return 0.0; }, order);
+  const auto position = [&](int j) { return cycle_fraction(COLUMNS * trig.step * points[j].time) * trig.rows; };
+  const auto first_row = [&](int j) { return int(position(j) + (1 - 0.5 * MAX_TAPS) + trig.rows) - trig.rows; };
+  const auto deal = [&](auto visit) {
+    barrier();
+    for (int run : each(RUNS))
+      for (int j = n * run / RUNS; j < n * (run + 1) / RUNS; ++j)
+        visit(next[(first_row(j) & (trig.rows - 1)) * STRIPS / trig.rows][run], j);
+    barrier();
+  };
+  for (int i : each(STRIPS * RUNS)) next[i / RUNS][i % RUNS] = 0;
+  deal([](int& count, int) { ++count; });
+  if (first_thread())
+    for (int strip = 0, total = 0; strip < STRIPS; trig.strip_start[++strip] = total)
+      for (int& count : next[strip]) total += count, count = total - count;
+  deal([&](int& slot, int j) { order[slot++] = j; });
+  for (int i : each(n)) {
+    const int j = int(order[i]), row = first_row(j);
+    const float offset = row - position(j);
+    Spread& spread = trig.spread[i];
+    spread.time = points[j].time, spread.point = j, spread.row = row & (trig.rows - 1);
+    UNROLL for (int tap = 0; tap < MAX_TAPS; ++tap) spread.tap[tap] = trig.bump(offset + tap);
+  }
+}
+
+// Calls measure(fit, out, size) with the sums at each vector of frequencies, and then mend(k, n, out)
 // with each tile. Without `data`, only the window at f is summed.
 template <int ORDER, int CHANNELS, class Measure, class Mend>
 DEVICE void sweep_sums(const Piece<CHANNELS>& piece, const Point* points, const double* list, bool data,
@@ -44,8 +73,10 @@ DEVICE void sweep_sums(const Piece<CHANNELS>& piece, const Point* points, const 
     return TrigSums<MAX_TAPS>{rows, size / COLUMNS, h * grid.step, space.spread + int64(h - 1) * n,
                               space.plan, strip_start[h - 1]};
   };
-  for (int h = 1; h <= windows && !direct; ++h)
-    harmonic(h).place(n, [&](int j) { return points[j].time; }, space.order);
+  for (int h = 1; h <= windows && !direct; ++h) {
+    if (n > 2 * SMALL_TILE_ROWS) place_long(harmonic(h), points, n, space.order);
+    else harmonic(h).place(n, [&](int j) { return points[j].time; }, space.order);
+  }
 
   Phasors* sums = reinterpret_cast<Phasors*>(space.sums);
   Phasors* transform = rows == SMALL_TILE_ROWS ? small_tile : reinterpret_cast<Phasors*>(space.transform);

@@ -5,18 +5,47 @@ from typing import Any
 import pyarrow as pa
 
 from gpuvar.batching import Job, run_job
+from gpuvar.crossmatch import with_stars
 from gpuvar.device import Device, select_device
+from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.io import read
 from gpuvar.models.general import load_model
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
+from gpuvar.periods.periodograms import periodogram
+from gpuvar.periods.sweeps import in_batches_of
+from gpuvar.periods.table import PeriodJob
 from gpuvar.pipeline import DefaultSearch
 
+__all__ = ["find_periods", "paced", "period_job", "periodogram"]
 
-def period_job(method: str, limits: PeriodRange) -> Job:
-    if method != "auto":
-        raise GpuvarError(f"unknown method {method!r}: choose auto")
-    return DefaultSearch(load_model(), limits).periods
+COSTS = {
+    "auto": 1,
+    "gls": 2,
+    "mhaov": 16,
+    "bls": 64,
+    "string-length": 128,
+    "supersmoother": 256,
+    "asassn": 8,
+}
+"""Every method, with how many times smaller its batches are, so that each takes about a second."""
+MAX_FURTHER = 20
+
+
+def period_job(method: str, limits: PeriodRange, peaks: int = 0, prewhiten: int = 0) -> Job:
+    if method not in COSTS:
+        raise GpuvarError(f"unknown method {method!r}: choose {', '.join(COSTS)}")
+    if peaks not in range(constant("SUMMITS") + 1):
+        raise GpuvarError(f"peaks must be 0 to {constant('SUMMITS')}, not {peaks}")
+    if prewhiten not in range(MAX_FURTHER + 1):
+        raise GpuvarError(f"prewhiten must be 0 to {MAX_FURTHER}, not {prewhiten}")
+    default = DefaultSearch(load_model(), limits) if method == "auto" else None
+    return PeriodJob(method, limits, default, int(peaks), int(prewhiten))
+
+
+def paced(device: Device, method: str, total: int | None = None) -> Device:
+    """The device with batches to suit the method: progress shows, and no thread waits long."""
+    return in_batches_of(max(device.batch_stars // COSTS[method], 1), device, total)
 
 
 def find_periods(
@@ -24,10 +53,21 @@ def find_periods(
     method: str = "auto",
     device: str | Device = "auto",
     *,
+    stars: Any = None,
+    deredden: bool = False,
     min_period: float = MIN_PERIOD,
     max_period: float = MAX_PERIOD,
+    peaks: int = 0,
+    prewhiten: int = 0,
     threads: int | None = None,
 ) -> pa.Table:
-    """Each star's period, with its error and false-alarm probability."""
-    job = period_job(method, PeriodRange(min_period, max_period))
-    return run_job(job, read(curves), select_device(device, threads))
+    """Each star's period, with its error and false-alarm probability.
+
+    `method` is auto, gls, mhaov, bls, string-length, supersmoother or asassn, which takes colours
+    from `stars`. `peaks` lists so many of the periodogram's peaks. `prewhiten` adds so many further
+    periods, each found with those before it removed.
+    """
+    job = period_job(method, PeriodRange(min_period, max_period), peaks, prewhiten)
+    curves = read(curves)
+    device = paced(select_device(device, threads), method, len(curves))
+    return run_job(with_stars(job, stars, deredden), curves, device)

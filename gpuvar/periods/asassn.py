@@ -1,4 +1,4 @@
-"""The period search of Jayasinghe et al. (2019). Every threshold is from its section 3.2."""
+"""The period search of Jayasinghe et al. (2019). The thresholds are from its section 3.2."""
 
 from dataclasses import dataclass
 
@@ -25,18 +25,24 @@ STRING_TOLERANCE = {10.0: 0.005, 300.0: 0.05, np.inf: 1.0}
 """The same in days when the string length chooses, up to each period."""
 REFINEMENT = 0.005
 SHORT_PERIOD = 25.0
+PLAINLY_PERIODIC = 0.5
+"""Not in the paper. Sampled nightly, a 7 d Cepheid has the T(t) of a giant, so a star without a
+colour is not slow if a short period brings its string length below this share of T(t)."""
 
 ALL_SEARCHES = Statistic("paper_searches", oversampling=5)
 
 
 @dataclass(frozen=True)
 class SlowRegion:
-    """Where a star may not have a short period. The paper only draws this, in its figure 3."""
+    """Where a star may not have a short period. The paper only draws this, in its figure 3.
 
-    red: float = 0.9
+    The limits are from `bench/period_accuracy.py --slow-region`.
+    """
+
+    red: float = 0.8
     """J-Ks beyond which the limit is `string_if_red`. A bluer star is never in the region."""
-    string_if_red: float = 0.6
-    string_without_colour: float = 0.2
+    string_if_red: float = 0.85
+    string_without_colour: float = 0.45
 
     def holds(self, night_string: np.ndarray, j_k: np.ndarray) -> np.ndarray:
         with_colour = (j_k > self.red) & (night_string < self.string_if_red)
@@ -75,19 +81,23 @@ def choose_frequency(
     frequency, aliases = candidates(search)
     period = 1 / frequency
     colour = np.full(len(batch), np.nan) if j_k is None else np.asarray(j_k, np.float64)
-    slow = SLOW_REGION.holds(batch.stars["night_string"], colour)
+    string, in_time = -power_at(batch, methods.STRING, frequency), batch.stars["night_string"]
+    short = period < SHORT_PERIOD
+    periodic = (short & (string < PLAINLY_PERIODIC * in_time[:, None])).any(axis=1)
+    slow = SLOW_REGION.holds(in_time, colour) & ~(periodic & np.isnan(colour))
     slow &= (period >= SHORT_PERIOD).any(axis=1)
-    allowed = ~np.isnan(period) & ~(slow[:, None] & (period < SHORT_PERIOD))
+    allowed = ~np.isnan(period) & ~(slow[:, None] & short)
 
     score = power_at(batch, methods.SUPERSMOOTHER, frequency)
     clear = _clear_of(aliases, period, SMOOTHER_TOLERANCE * period)
     smoothest = _refine(search, _best(frequency, score, allowed, clear))
 
+    string = np.hstack([-power_at(batch, methods.STRING, smoothest[:, None]), string])
     frequency = np.column_stack([smoothest, frequency])
     period, allowed = 1 / frequency, np.column_stack([~np.isnan(smoothest), allowed])
     reach = np.searchsorted(list(STRING_TOLERANCE), np.nan_to_num(period))
     clear = _clear_of(aliases, period, np.array(list(STRING_TOLERANCE.values()))[reach])
-    chosen = _best(frequency, power_at(batch, methods.STRING, frequency), allowed, clear)
+    chosen = _best(frequency, -string, allowed, clear)
 
     # At frequency 0 the fold is in time order.
     strings = -power_at(batch, methods.STRING, np.column_stack([chosen, 0 * chosen]))

@@ -1,5 +1,7 @@
 """The periodograms by name, and their settings."""
 
+from typing import Any
+
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.periods.sweeps import Statistic
@@ -12,28 +14,33 @@ def harmonics(order: int = 5) -> Statistic:
     if order not in range(1, constant("AOV_ORDER") + 1):
         raise GpuvarError(f"harmonics must be 1 to {constant('AOV_ORDER')}, not {order}")
     kernel = "one_harmonic" if order == 1 else "five_harmonics"
-    return Statistic(kernel, {"order": order}, oversampling=5 if order == 1 else 10, zooms=3)
+    return Statistic(kernel, {"order": int(order)}, oversampling=5 if order == 1 else 10, zooms=3)
 
 
 def boxes(
     bins: int = 200, durations: tuple[float, float] = (0.02, 0.3), growth: float = 1.3
 ) -> Statistic:
-    """Box least squares. `durations` are the shortest and the longest box, in cycles."""
+    """Box least squares. `durations` are the shortest and the longest box, in cycles.
+
+    Each box is `growth` times as wide as the last, and at least one bin wider.
+    """
     if bins not in range(2, MAX_BINS + 1):
         raise GpuvarError(f"bins must be 2 to {MAX_BINS:,}, not {bins}")
     if len(durations) != 2 or not 0 < durations[0] <= durations[1] < 1:
         raise GpuvarError(
             f"durations must be the shortest and longest share of a cycle, not {durations}"
         )
+    if not 1 <= growth <= MAX_BINS:
+        raise GpuvarError(f"growth must be 1 to {MAX_BINS:,}, not {growth}")
     narrowest, widest = (min(max(round(share * bins), 1), bins - 1) for share in durations)
-    settings = {"bins": bins, "narrowest": narrowest, "widest": widest, "growth": growth}
-    return Statistic("box_power", settings, oversampling=10)
+    settings = {"bins": int(bins), "narrowest": narrowest, "widest": widest, "growth": growth}
+    return Statistic("box_power", settings, oversampling=10, folds=True)
 
 
 LOMB_SCARGLE = harmonics(1)
-STRING = Statistic("string_power", oversampling=10)
+STRING = Statistic("string_power", oversampling=10, folds=True)
 """Minus the string length."""
-SUPERSMOOTHER = Statistic("supersmoother_power", oversampling=5)
+SUPERSMOOTHER = Statistic("supersmoother_power", oversampling=5, folds=True)
 WINDOW = Statistic("one_harmonic", {"order": 0}, oversampling=5)
 
 SEARCHES = {
@@ -43,3 +50,20 @@ SEARCHES = {
     "string-length": STRING,
     "supersmoother": SUPERSMOOTHER,
 }
+
+
+def statistic(method: str, **settings: Any) -> Statistic:
+    """A periodogram by name, with a user's settings."""
+    known = SEARCHES | {"window": WINDOW}
+    if method not in known:
+        raise GpuvarError(f"unknown method {method!r}: choose {', '.join(known)}")
+    if not settings:
+        return known[method]
+    if method == "mhaov" and set(settings) == {"harmonics"}:
+        return harmonics(settings["harmonics"])
+    if method == "bls" and set(settings) <= {"bins", "durations", "growth"}:
+        return boxes(**settings)
+    raise GpuvarError(
+        f"{method} does not take {', '.join(settings)}: mhaov takes harmonics, and bls takes bins, "
+        "durations and growth"
+    )

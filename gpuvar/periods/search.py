@@ -15,6 +15,8 @@ from gpuvar.periods.significance import false_alarm
 from gpuvar.periods.sweeps import Grids, Peaks, Statistic, peaks_on, zoom
 from gpuvar.series import Series
 
+MAX_FOLDED = 1e11
+"""Points times frequencies of one star: some minutes of one thread."""
 ERROR_ORDER = 8
 """The most harmonics in the model that gives a period's error."""
 TESTED_ORDERS = (1, 5)
@@ -32,8 +34,14 @@ class Search:
 
     @classmethod
     def begin(
-        cls, curves: LightCurves, device: Device, limits: PeriodRange, clip: float = 0.0
+        cls,
+        curves: LightCurves,
+        device: Device,
+        limits: PeriodRange,
+        clip: float = 0.0,
+        statistic: Statistic | None = None,
     ) -> Self:
+        """With the `statistic` to be searched, stars that would take it too long are left out."""
         series = Series.prepare(curves, device, limits)
         stars = device.records(series.stars, "Star").copy()
         # Just inside the limit, so that rounding cannot take a period below it.
@@ -41,6 +49,9 @@ class Search:
         status, code = stars["status"], enumeration("Status").index
         short = stars["min_frequency"] >= stars["max_frequency"]
         status[(status == 0) & short] = code("too_short")
+        if statistic and statistic.folds:
+            grid = statistic.oversampling * stars["span"] * stars["max_frequency"]
+            status[(status == 0) & (grid * stars["n_search"] > MAX_FOLDED)] = code("grid_too_large")
         batch = Centred.of(curves, device, stars, clip=clip)
         status[(status == 0) & ~batch.usable] = code("constant")
         return cls(series, stars, batch)

@@ -1,5 +1,6 @@
 """Runs a periodogram's kernel over grids of frequencies, for all its power or for its peaks."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from gpuvar.device import Device
 from gpuvar.device.declarations import constant
 from gpuvar.periods.centred import Centred, upload
 
@@ -25,6 +27,8 @@ class Statistic:
     oversampling: int = 4
     """Points of the default grid in one peak's width, 1 / baseline."""
     zooms: int = 2
+    folds: bool = False
+    """Whether it folds at every frequency, and so costs points times frequencies."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,19 @@ class Peaks:
     def best(self, count: int) -> "Peaks":
         order = np.argsort(-self.height, axis=-1, kind="stable")[..., :count]
         return Peaks(*(np.take_along_axis(a, order, -1) for a in (self.frequency, self.height)))
+
+
+def in_batches_of(stars: int, device: Device, total: int | None = None) -> Device:
+    """The device with batches of at most so many stars, and enough of them for its workers.
+
+    With fewer stars in `total` than workers, one batch holds them all and its grids are shared out.
+    """
+    workers = min(device.threads, device.max_batches)
+    if total is not None:
+        stars = max(total, 1) if total <= workers else min(stars, -(-total // workers))
+    smaller = copy.copy(device)
+    smaller.batch_stars = min(stars, device.batch_stars)
+    return smaller
 
 
 def power_on(batch: Centred, statistic: Statistic, grids: Grids) -> np.ndarray:

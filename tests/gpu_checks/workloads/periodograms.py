@@ -4,9 +4,7 @@ import numpy as np
 
 import gpuvar
 from gpuvar.periods import fits, methods
-from gpuvar.periods.asassn import asassn_periods
 from gpuvar.periods.centred import Centred
-from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.sweeps import Grids, peaks_on, power_at, power_on
 
 TOLERANCE = 5e-3
@@ -37,5 +35,5 @@ def run(device):
     batch = Centred.of(short, device)
     for name, statistic in methods.SEARCHES.items():
         outputs[f"listed {name}"] = power_at(batch, statistic, np.linspace(0.3, 0.5, 37))
-    found = asassn_periods(short.take([0, 1]), device, PeriodRange(0.9, 4))
-    return outputs | {"asassn": found["string_time"]}
+    found = gpuvar.find_periods(short.take([0, 1]), "asassn", device, min_period=0.9, max_period=4)
+    return outputs | {name: found[name].to_numpy() for name in ("best_period", "string_time")}

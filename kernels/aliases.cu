@@ -1,9 +1,11 @@
-// Looks for an alias of each star's frequency that the data cannot tell from it.
+// Looks for an alias of each star's frequency that the data cannot tell from it. It may be
+// slower than the search went: a trend is what makes most false periods of one day.
 #include "fourier.cuh"
 
 constexpr int ALIAS_TRIALS = 16;      // the frequency twice, and each shift up and down
 constexpr float STRONG_WINDOW = 0.1f; // the power of a window peak that can make an alias
-constexpr float RIVAL_CHI2 = 10;      // An alias that fits worse by less than this is a rival.
+constexpr float RIVAL_CHI2 = 10;      // An alias that fits worse by less than this is a rival,
+constexpr float RIVAL_SHARE = 0.8f;   // as is one with this share of the log likelihood ratio.
 
 struct Alias {
   double rival;    // the frequency of the best rival; 0 for none
@@ -36,7 +38,7 @@ DEVICE void aliases(int job,
     const double shifts[ALIAS_TRIALS / 2] = {0, 1 / cadence, 1, SIDEREAL, 2 * SIDEREAL, 0.5, SIDEREAL / 2, 1 / 365.25};
     UNROLL for (int i = 0; i < ALIAS_TRIALS; ++i) {
       shift[i] = shifts[i / 2];
-      trial[i] = clamp(absolute(frequency[job] + (i % 2 ? shift[i] : -shift[i])), star.min_frequency, max_frequency);
+      trial[i] = clamp(absolute(frequency[job] + (i % 2 ? shift[i] : -shift[i])), 0.5 / star.span, max_frequency);
     }
   }
   barrier();
@@ -52,7 +54,7 @@ DEVICE void aliases(int job,
   const float n_effective = 1 / sum_over(n, [&](int j) { return square(points[j].weight); });
   if (!first_thread()) return;
 
-  float lowest = misfit[0] * expf(RIVAL_CHI2 / n_effective);
+  float lowest = greater(misfit[0] * expf(RIVAL_CHI2 / n_effective), powf(misfit[0], RIVAL_SHARE));
   for (int i = 2; i < ALIAS_TRIALS; ++i) {
     const bool apart = absolute(trial[i] - trial[0]) * star.span > 1;
     if (apart && greater(window[i], doubled_window[i]) > STRONG_WINDOW && misfit[i] < lowest)

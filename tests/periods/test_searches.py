@@ -131,6 +131,12 @@ def test_daily_sampling_gives_the_longest_alias_and_flags_the_others(device):
     assert search(star, "auto", device, min_period=0.2)["alias_period"] is not None
 
 
+@pytest.mark.parametrize("method", ["auto", "gls"])
+def test_a_trend_that_shows_as_one_day_is_flagged(device, method):
+    row = search(observed(sinusoid(2500)), method, device, min_period=0.7, max_period=50)
+    assert row["period"] == pytest.approx(1, abs=1e-3) and row["alias_period"] > 1000
+
+
 def test_a_contact_binary_peaks_at_half_its_orbit_and_not_at_a_day(device):
     star = observed(lambda t: eclipses(t, 0.2723, (0.12, 0.08), 0.05, tide=0.2))
     assert search(star, "gls", device)["period"] == pytest.approx(0.2723 / 2, rel=1e-5)

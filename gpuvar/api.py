@@ -20,12 +20,16 @@ def classify(
     device: str | Device = "auto",
     *,
     deredden: bool = False,
+    rules: str | os.PathLike[str] | None = None,
     min_period: float = MIN_PERIOD,
     max_period: float = MAX_PERIOD,
     threads: int | None = None,
 ) -> pa.Table:
-    """Each star's group, probabilities, period and amplitude, in the order of the input."""
-    recipe = open_model(model, PeriodRange(min_period, max_period))
+    """Each star's type, probabilities, period and amplitude, in the order of the input.
+
+    `stars` is a table of positions, colours or distances, or a list of them, as paths or in memory.
+    """
+    recipe = open_model(model, PeriodRange(min_period, max_period), rules)
     job = with_stars(recipe.classify, stars, deredden)
     return run_job(job, read(curves), select_device(device, threads))
 

@@ -11,8 +11,8 @@ from gpuvar.curves import LightCurves, described, to_arrow
 COLUMNS = {
     "status": ("", "ok, or why the star has no result"),
     "n_points": ("", "Usable measurements"),
-    "group": ("", "The most probable class"),
-    "probability": ("", "Calibrated probability of that class"),
+    "group": ("", "The most probable class, unless `reason` names a rule that overruled it"),
+    "probability": ("", "Calibrated probability of the most probable class"),
     "period": ("d", "Period, orbital for binaries; null for a star that is not periodic"),
     "best_period": ("d", "The best candidate period, significant or not"),
     "period_err": ("d", "One-sigma error of best_period"),

@@ -1,14 +1,16 @@
 """One batch in, one table out. The batch goes to the device once, and results come back once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from gpuvar.asassn.general import GeneralRefinement
+from gpuvar.asassn.refinement import TYPE_COLUMNS
 from gpuvar.columns import names, result_table
 from gpuvar.curves import LightCurves
-from gpuvar.device import Device
+from gpuvar.device import Array, Device
 from gpuvar.device.declarations import enumeration
 from gpuvar.features import Measurements, feature_descriptions, measure
 from gpuvar.models.general import GeneralModel, load_model
@@ -33,6 +35,7 @@ class DefaultSearch:
 
     model: GeneralModel
     limits: PeriodRange
+    refinement: GeneralRefinement = field(default_factory=GeneralRefinement.shipped)
 
     def periods(self, curves: LightCurves, device: Device) -> pa.Table:
         series, measured = self._measure(curves, device)
@@ -57,10 +60,13 @@ class DefaultSearch:
         return _table(curves, choice, columns, described)
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
+        self.refinement.forest(device)  # It goes to the device before the batch.
         series, measured = self._measure(curves, device)
         known = list(feature_descriptions())
         margins = self.model.classifier.margins(measured.features, known, device)
-        choice = self._choose(series, measured)
+        odds = self.model.doubler.margins(measured.features, known, device)
+        folds = self.refinement.measure(curves, series, measured, margins, odds, self.model.classes)
+        choice = self._choose(series, measured, odds)
         chances = self.model.probabilities(device.to_host(margins))
         chances[~choice.ok] = np.nan
         classes, best, probability = self.model.classes, chances.argmax(1), chances.max(1)
@@ -80,17 +86,20 @@ class DefaultSearch:
             **{f"prob_{name}": chances[:, i] for i, name in enumerate(classes)},
         }
         described = {f"prob_{name}": ("", f"Calibrated probability of {name}") for name in classes}
-        return _table(curves, choice, columns, described)
+        group = np.where(choice.ok, np.array(classes)[best], "")
+        columns = self.refinement.refined(columns, group, curves, choice, folds)
+        return _table(curves, choice, columns, described | TYPE_COLUMNS)
 
     def _measure(self, curves: LightCurves, device: Device) -> tuple[Series, Measurements]:
         series = Series.prepare(curves, device, self.limits)
         candidates = refine(series, screen(series))
         return series, measure(series, candidates, rank(series, candidates, self.model.ranker))
 
-    def _choose(self, series: Series, measured: Measurements) -> Choice:
+    def _choose(self, series: Series, measured: Measurements, odds: Array = None) -> Choice:
         """The last work on the device, and the first wait for it."""
         device, known = series.device, list(feature_descriptions())
-        odds = self.model.doubler.margins(measured.features, known, device)
+        if odds is None:
+            odds = self.model.doubler.margins(measured.features, known, device)
         return Choice(
             device.records(series.stars, "Star"),
             device.records(measured.peaks, "Peak"),

@@ -1,11 +1,13 @@
 """The kinds of model. Each has a module that runs it, and one in `gpuvar.training` that fits it."""
 
 import os
+from dataclasses import replace
 from importlib import import_module
 from typing import Protocol
 
 import pyarrow as pa
 
+from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
 from gpuvar.errors import GpuvarError
@@ -28,12 +30,20 @@ class Recipe(Protocol):
     def features(self, curves: LightCurves, device: Device) -> pa.Table: ...
 
 
-def open_model(model: str | os.PathLike[str], limits: PeriodRange) -> Recipe:
-    """A shipped model by name, or the model in a folder."""
+def open_model(
+    model: str | os.PathLike[str], limits: PeriodRange, rules: str | os.PathLike[str] | None = None
+) -> Recipe:
+    """A shipped model by name, or the model in a folder. `rules` is a file of thresholds."""
     folder = locate(model)
     recipe = read_manifest(folder)["recipe"]
     if recipe not in RECIPES:
         raise GpuvarError(
             f"{folder} holds a model of the unknown recipe {recipe!r}: upgrade gpuvar"
         )
-    return import_module(RECIPES[recipe]).open_recipe(folder, limits)
+    opened = import_module(RECIPES[recipe]).open_recipe(folder, limits)
+    if rules is None:
+        return opened
+    if not hasattr(opened, "refinement"):
+        raise GpuvarError(f"a model of the recipe {recipe} gives no types, and so has no rules")
+    thresholds = Thresholds.read(recipe, rules)
+    return replace(opened, refinement=replace(opened.refinement, thresholds=thresholds))

@@ -13,7 +13,7 @@ from gpuvar.cli.options import (
     open_device,
 )
 from gpuvar.cli.running import write_catalogue
-from gpuvar.cli.stars import Deredden, Stars
+from gpuvar.cli.stars import Deredden, Rules, Stars
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 
 if TYPE_CHECKING:
@@ -27,19 +27,20 @@ def classify(
     stars: Stars = None,
     deredden: Deredden = False,
     model: ModelName = "general",
+    rules: Rules = None,
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
     device: DeviceName = "auto",
     threads: Threads = None,
 ) -> None:
-    """Give each star a group, probabilities, a period and an amplitude.
+    """Give each star a type, probabilities, a period and an amplitude.
 
     Example: gpuvar classify curves.parquet -o catalogue.parquet
     """
     from gpuvar.crossmatch import with_stars
     from gpuvar.recipes import open_model
 
-    recipe = open_model(model, PeriodRange(min_period, max_period))
+    recipe = open_model(model, PeriodRange(min_period, max_period), rules)
     job = with_stars(recipe.classify, stars, deredden)
     write_catalogue(job, reader, output, open_device(device, threads))
 

@@ -17,3 +17,9 @@ Deredden = Annotated[
     bool,
     Option("--deredden", help="Correct the colours with the extinction in the --stars tables."),
 ]
+Rules = Annotated[
+    str | None,
+    Option(
+        metavar="FILE", help="A TOML file that changes the thresholds and regions of the types."
+    ),
+]

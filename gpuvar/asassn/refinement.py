@@ -1,0 +1,212 @@
+"""From a classifier's groups and a search's periods to a catalogue's types and amplitudes."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpuvar.asassn.folds import Folds, shape_names
+from gpuvar.asassn.regions import STAR_COLUMNS
+from gpuvar.asassn.rules import refine
+from gpuvar.asassn.thresholds import Thresholds
+from gpuvar.asassn.verdict import (
+    IN_TIME,
+    ONE_CYCLE,
+    SECOND,
+    TWO_CYCLES,
+    Evidence,
+    Verdict,
+    pick,
+    within,
+)
+from gpuvar.columns import names
+from gpuvar.crossmatch.photometry import star_column
+from gpuvar.curves import LightCurves, to_arrow
+from gpuvar.device import Device
+from gpuvar.io import cells
+from gpuvar.models.forest import DeviceForest, Forest
+from gpuvar.periods.significance import false_alarm
+
+SHIPPED_BINARIES = Path(__file__).with_name("binaries.npz")
+GIANT_FALSE_ALARM, GIANT_POWER = 1e-3, 0.3
+"""What a giant's second search must reach, where the paper's acceptance rule is not used."""
+MODE_BAND = 1.0
+"""Cycles a day: about the width of the search for a second mode."""
+EDGE = 1 + 1e-9
+"""Rounding may put a period at the edge of the range searched this far outside it."""
+
+TYPE_COLUMNS = {
+    "type": ("", "VSX type; VAR for none, CST for a constant star, and : where it is uncertain"),
+    "reason": ("", "The rules that changed or flagged the type or the period"),
+    "second_period": ("d", "Of an RRD star, the period of its other mode"),
+    "amplitude_rfr": (
+        "mag",
+        "Range of a random forest regression: in phase, or in time without a period",
+    ),
+    "rfr_score": ("", "R^2 of that regression"),
+    "string_phase": ("", "T(phi|P): near 0 for a smooth fold, near 1 for noise"),
+    "string_time": ("", "T(t): the same in order of time"),
+    "primary_depth": ("mag", "Of a binary, the deeper eclipse's depth below maximum light"),
+    "secondary_depth": ("mag", "Of a binary, the other eclipse's depth"),
+    "contact": ("", "Whether a binary passes Rucinski's criterion, a4 > a2 (0.125 - a2)"),
+    "suspect": ("", "The amplitude is likely due to outliers; the paper would drop the star"),
+}
+
+
+@cache
+def shipped_binaries() -> Forest:
+    return Forest.from_bytes(SHIPPED_BINARIES.read_bytes())
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a recipe makes of each star before the rules."""
+
+    stars: np.ndarray
+    """The `Star` records."""
+    group: np.ndarray
+    probability: np.ndarray
+    frequency: np.ndarray
+    """With one minimum a cycle, where that can be told."""
+    cycles: np.ndarray
+    periodic: np.ndarray
+    """Counts where the paper's acceptance rule is not used."""
+    amplitude: np.ndarray
+
+
+@dataclass(frozen=True)
+class Refinement:
+    thresholds: Thresholds
+    binaries: Forest
+
+    def forest(self, device: Device) -> DeviceForest:
+        return self.binaries.on(device, shape_names())
+
+    def decide(
+        self, curves: LightCurves, proposal: Proposal, folds: Folds
+    ) -> tuple[Verdict, dict[str, Any]]:
+        """The verdict, and its columns: `group`, `period`, `epoch` and those of TYPE_COLUMNS."""
+        device = folds.series.device
+        summaries = device.records(folds.summaries, "FoldSummary")
+        shapes = device.records(folds.shapes, "EclipseShape")
+        scale = np.where(curves.in_magnitudes, proposal.stars["scale"], np.nan)
+        verdict = refine(
+            self._evidence(curves, proposal, folds, summaries, shapes, scale), self.thresholds
+        )
+
+        phased = _measured(summaries, verdict.fold)
+        regressed = _measured(summaries, np.where(verdict.periodic, verdict.fold, IN_TIME))
+        ok = proposal.group != ""
+        period = np.where(verdict.periodic, verdict.period, np.nan)
+        binary = (verdict.group == "ECL") & verdict.periodic
+        shape = pick(shapes, np.minimum(verdict.fold, TWO_CYCLES))
+        depth = np.where(binary & (shape["depth"] > 0), scale * shape["depth"], np.nan)
+        contact = shape["a4"] > shape["a2"] * (0.125 - shape["a2"])
+        periods = verdict.evidence.periods
+        other_mode = pick(periods, np.where(verdict.fold == SECOND, ONE_CYCLE, SECOND))
+        columns = {
+            "period": period,
+            "epoch": np.where(
+                verdict.periodic & (phased["fitted"] > 0),
+                np.where(binary, phased["faintest"], phased["brightest"]),
+                np.nan,
+            ),
+            "second_period": np.where(verdict.type == "RRD", other_mode, np.nan),
+            "amplitude_rfr": np.where(regressed["fitted"], scale * regressed["range"], np.nan),
+            "rfr_score": np.where(regressed["fitted"], regressed["score"], np.nan),
+            "string_phase": np.where(
+                phased["fitted"] & (verdict.type != "CST"), phased["string"], np.nan
+            ),
+            "string_time": np.where(ok, summaries["string"][:, IN_TIME], np.nan),
+            "primary_depth": depth,
+            "secondary_depth": depth * np.maximum(shape["minima_ratio"], 0),
+            "contact": cells.only(to_arrow(contact), np.isfinite(depth)),
+        }
+        suspect = self._suspect(verdict, columns)
+        verdict.note(suspect, "its amplitude is likely due to outliers")
+        columns["suspect"] = cells.only(to_arrow(suspect), ok)
+        named = {"group": _text(verdict.group), "type": _text(verdict.types())}
+        return verdict, {**named, **columns, "reason": verdict.reason()}
+
+    def _evidence(
+        self,
+        curves: LightCurves,
+        proposal: Proposal,
+        folds: Folds,
+        summaries: np.ndarray,
+        shapes: np.ndarray,
+        scale: np.ndarray,
+    ) -> Evidence:
+        device, searched, limits = folds.series.device, folds.series.limits, self.thresholds.limits
+        second = device.records(folds.second, "BandPeak")
+        other = np.where(second["frequency"] > 0, second["frequency"], np.nan)
+        periods = np.column_stack([1 / proposal.frequency, 2 / proposal.frequency, 1 / other])
+        inside = within(periods, (searched.min_period / EDGE, searched.max_period * EDGE))
+        fold = proposal.cycles - 1
+        inside[np.arange(len(fold)), fold] = True
+        periods = np.where(inside, periods, np.nan)
+
+        giant = proposal.group == "SR/IRR"
+        modes = limits.double_mode
+        band = np.where(giant, 1 / limits.giants.min_period, MODE_BAND)
+        chance = false_alarm(
+            second["power"], second["n_effective"], band * second["time_spread"], 1
+        )
+        if self.thresholds.uses("acceptance"):
+            rule = limits.acceptance
+            limit = np.where(periods < rule.long_from, rule.string_short, rule.string_long)
+            periodic = (summaries["fitted"][:, :IN_TIME] > 0) & (
+                summaries["string"][:, :IN_TIME] < limit
+            )
+        else:
+            regular = (chance < GIANT_FALSE_ALARM) & (second["power"] > GIANT_POWER)
+            periodic = np.column_stack([proposal.periodic, proposal.periodic, regular])
+        fundamental = 1 / np.minimum(other, proposal.frequency)
+        ratio = 1 / (np.maximum(other, proposal.frequency) * fundamental)
+        double = within(ratio, modes.period_ratio) & within(fundamental, modes.fundamental)
+        periodic[~giant, SECOND] = (double & (chance < modes.false_alarm))[~giant]
+        periodic &= np.isfinite(periods)
+
+        chances = device.to_host(folds.binary_chances).reshape(len(fold), 2, -1)
+        known = np.where(summaries["fitted"][:, :SECOND], 1, np.nan)
+        regressed = _measured(summaries, np.where(pick(periodic, fold), fold, IN_TIME))
+        return Evidence(
+            group=proposal.group,
+            probability=proposal.probability,
+            periods=periods,
+            fold=fold,
+            periodic=periodic,
+            amplitude=proposal.amplitude,
+            regression_amplitude=scale * regressed["range"],
+            r21=(shapes["r21"] * known)[:, ONE_CYCLE],
+            baseline=proposal.stars["span"],
+            binary=np.array(self.binaries.classes)[chances.argmax(axis=2)],
+            dip=(shapes["dip"] * known)[:, ONE_CYCLE],
+            minima_ratio=(shapes["minima_ratio"] * known)[:, TWO_CYCLES],
+            stars={name: star_column(curves.stars, name) for name in STAR_COLUMNS},
+        )
+
+    def _suspect(self, verdict: Verdict, columns: dict[str, Any]) -> np.ndarray:
+        """The two cuts of section 5."""
+        cuts, evidence = self.thresholds.limits.outliers, verdict.evidence
+        amplitude, log_period = columns["amplitude_rfr"], np.log10(columns["period"])
+        most = np.where(log_period < cuts.log_periods[0], *cuts.amplitude)
+        ragged = (log_period <= cuts.log_periods[1]) & (amplitude > most)
+        ragged &= (columns["rfr_score"] < cuts.score) & (columns["string_phase"] > cuts.string)
+        blue = (amplitude > cuts.blue_amplitude) & (evidence.stars["bp_rp"] < cuts.blue_bp_rp)
+        blue &= verdict.uncertain | (verdict.type == "VAR")
+        return ragged | (blue & (evidence.probability < cuts.blue_probability))
+
+
+def _measured(summaries: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Each star's summary of this fold or, in the rare case that none was made, of its first."""
+    made = summaries["fitted"] > 0
+    return pick(summaries, np.where(pick(made, fold), fold, made.argmax(axis=1)))
+
+
+def _text(values: np.ndarray) -> pa.Array:
+    distinct, codes = np.unique(values, return_inverse=True)
+    return names(distinct.tolist(), codes, values != "")

@@ -1,0 +1,109 @@
+// Random forest regression on one sorted variable, as scikit-learn grows it, with a tree in each lane.
+//
+// A node is a run of neighbouring points, so one sweep each way splits every node of a level. The
+// bootstrap counts come from a lattice, on which each point and each pair of neighbours is drawn as
+// often as chance would have it. That lets 32 trees stand in for hundreds.
+#pragma once
+#include "block.cuh"
+
+constexpr int RFR_TREES = 32;
+constexpr int RFR_LATTICE = 5;  // the generator of a Korobov lattice of RFR_TREES points
+
+// Each array is [n][RFR_TREES].
+template <int DEPTH, int MIN_LEAF> struct RegressionForest {
+  float* draws;  // 1 + the point's count, negated where no split may fall just before it
+  float* sums;   // of the values from the point to its node's end; at last, the predictions
+  float* marks;  // -1 where a node begins; else a weight or a flag, as the sweeps say
+
+  // Writes the forest's prediction at each of the points (x, y) to `fitted`.
+  DEVICE void fit(const float* x, const float* y, int n, float* fitted) const {
+    barrier();
+    for (int tree : each_vector(RFR_TREES)) {
+      const RegressionForest own = {draws + tree, sums + tree, marks + tree};
+      own.draw(x, n, tree);
+      for (int level = 0; level < DEPTH; ++level) {
+        own.split(y, n);
+        own.score(y, n);
+      }
+      own.predict(y, n);
+    }
+    barrier();
+    for (int i : each(n)) {
+      floats lanes = {};
+      UNROLL for (int tree = 0; tree < RFR_TREES; tree += WIDTH) lanes += get(sums + tree, i);
+      float sum = 0;
+      UNROLL for (int k = 0; k < WIDTH; ++k) sum += lane(lanes, k);
+      fitted[i] = sum / RFR_TREES;
+    }
+    barrier();
+  }
+
+ private:
+  static DEVICE floats get(const float* array, int i) { return load(array + i * RFR_TREES); }
+  static DEVICE void set(float* array, int i, floats value) { store(array + i * RFR_TREES, value); }
+  DEVICE floats count(int i) const { return absolute(get(draws, i)) - 1; }
+
+  // A split falls half way between two drawn points, which settles the side of those not drawn.
+  DEVICE void draw(const float* x, int n, int tree) const {
+    const ints trees = tree + from_lanes<ints>([](int i) { return i; });
+    floats next = splat(HUGE_FLOAT), previous = splat(-HUGE_FLOAT);
+    unsigned stride = 1;
+    for (int i = n - 1; i >= 0; --i, stride = stride * RFR_LATTICE % RFR_TREES) {
+      const int shift = square(i + 1u) * 2654435761u >> 27;
+      const floats place = convert<floats>((trees * int(stride) + shift) & (RFR_TREES - 1));
+      // Poisson's chances of 0 to 4 draws, in 32nds, are 12, 12, 6, 1 and 1.
+      const floats drawn = clamp(place - 11, floats{}, splat(1)) + clamp(place - 23, floats{}, splat(1)) +
+                           greater(place - 29, floats{});
+      next = drawn > 0 ? splat(x[i]) : next;
+      set(draws, i, 1 + drawn), set(sums, i, next), set(marks, i, splat(i ? 0 : -1));
+    }
+    for (int i = 0; i < n; ++i) {
+      const floats entry = get(draws, i), middle = 0.5f * previous + 0.5f * get(sums, i);
+      set(draws, i, middle < x[i] ? (middle >= x[greater(i - 1, 0)] ? entry : -entry) : -entry);
+      previous = entry > 1 ? splat(x[i]) : previous;
+    }
+  }
+
+  // Backwards: begins a node at the last flag of each old one, and sums each to its end. Leaves in
+  // `marks` the weight to the right of each split that is allowed, and 0 at the others.
+  DEVICE void split(const float* y, int n) const {
+    floats sum = {}, weight = {}, distinct = {}, open = splat(1);
+    for (int i = n - 1; i >= 0; --i) {
+      const floats mark = get(marks, i), drawn = count(i);
+      sum += drawn * y[i], weight += drawn, distinct += lesser(drawn, splat(1));
+      const auto begins = mark < 0 ? mark < 0 : mark * open > 0;
+      const floats right = MIN_LEAF == 1 ? weight : distinct >= float(MIN_LEAF) ? weight : floats{};
+      set(sums, i, sum);
+      set(marks, i, begins ? splat(-1) : get(draws, i) > 0 ? right : floats{});
+      open = mark < 0 ? splat(1) : mark > 0 ? floats{} : open;
+      sum = begins ? floats{} : sum, weight = begins ? floats{} : weight, distinct = begins ? floats{} : distinct;
+    }
+  }
+
+  // Forwards: flags each split that lowers its node's squared error more than any before it.
+  DEVICE void score(const float* y, int n) const {
+    floats sum = {}, weight = {}, distinct = {}, best = {};
+    for (int i = 0; i < n; ++i) {
+      const floats right = get(marks, i), drawn = count(i);
+      const floats pairs = MIN_LEAF == 1 ? weight * right : distinct >= float(MIN_LEAF) ? weight * right : floats{};
+      const floats gain = pairs > 0 ? square(sum * right - get(sums, i) * weight) / pairs : floats{};
+      const auto begins = right < 0;
+      set(marks, i, begins ? right : gain > best ? splat(1) : floats{});
+      best = begins ? floats{} : greater(best, gain);
+      sum = (begins ? floats{} : sum) + drawn * y[i];
+      weight = (begins ? floats{} : weight) + drawn;
+      distinct = (begins ? floats{} : distinct) + lesser(drawn, splat(1));
+    }
+  }
+
+  DEVICE void predict(const float* y, int n) const {
+    split(y, n);
+    floats weight = {}, mean = {};
+    for (int i = n - 1; i >= 0; --i) {
+      weight += count(i);
+      set(sums, i, get(sums, i) / greater(weight, splat(1)));
+      weight = get(marks, i) < 0 ? floats{} : weight;
+    }
+    for (int i = 0; i < n; ++i) set(sums, i, mean = get(marks, i) < 0 ? get(sums, i) : mean);
+  }
+};

@@ -1,0 +1,94 @@
+// The highest Lomb-Scargle peak in a band of frequencies that each star has to itself: the second
+// mode of an RR Lyrae star, or a red giant's period (Jayasinghe+2019, sections 3.4.2 and 3.4.6).
+#include "fourier.cuh"
+#include "trig_sums.cuh"
+
+constexpr int BAND_ROWS = 256;
+constexpr int BAND_TRIALS = 16;
+
+struct BandPeak {
+  double frequency;    // 0 where there was no search
+  double n_effective;  // 1 / sum w^2
+  double time_spread;  // the weighted standard deviation of the times
+  float power;         // share of the variance, after prewhitening, that a sinusoid explains
+};
+
+// Copies the points without their Fourier series at this frequency, and returns the variance left.
+DEVICE float without_series(const Point* points, int n, double frequency, Point* left) {
+  FourierFit<6> fit;
+  fit.fit(points, n, frequency - doubles{}, gentle_ridge(n));
+  for (int first : each_vector(n)) {
+    const doubles time = from_lanes<doubles>([&](int i) { return points[lesser(first + i, n - 1)].time; });
+    const floats model = fit.model(unit_phasors(phase(time, frequency)));
+    for (int i = 0; i < WIDTH && first + i < n; ++i) {
+      left[first + i] = points[first + i];
+      left[first + i].value -= lane(model, i);
+    }
+  }
+  barrier();
+  return sum_over(n, [&](int j) { return left[j].weight * square(left[j].value); }) + 1e-12f;
+}
+
+// `bands` holds the lowest and highest frequency, and the one to remove first or 0.
+DEVICE void search_band(int job,
+                        const Star* stars IN(stars),
+                        const Point* search IN(points),
+                        const double* bands IN(stars, 3),
+                        BandPeak* peaks OUT(stars),
+                        Point* left SCRATCH(longest),
+                        float* power SCRATCH(BAND_ROWS * COLUMNS),
+                        RowPlan* plan SCRATCH(BAND_ROWS),
+                        Spread* spread SCRATCH(longest),
+                        int64* order SCRATCH(longest)) {
+  SHARED Phasors tile[BAND_ROWS * VECTORS];
+  SHARED int strip_start[STRIPS + 1];
+  SHARED float height[BAND_TRIALS];
+  SHARED double trial[BAND_TRIALS];
+  const Star star = stars[job];
+  if (star.status != ok) return;
+  const double low = greater(bands[3 * job], 1 / star.span), high = lesser(bands[3 * job + 1], star.max_frequency);
+  if (!(low < high)) return;
+  const int n = star.n_search;
+  const Point* points = search + star.start;
+  float variance = 1;
+  if (bands[3 * job + 2] > 0) variance = without_series(points, n, bands[3 * job + 2], left), points = left;
+
+  // The unnormalised power nominates a frequency from each of BAND_TRIALS interleaved sets of peaks.
+  const double step = 1 / (OVERSAMPLING * star.span);
+  const int count = int((high - low) / step) + 1;
+  const TrigSums<4> sums = {BAND_ROWS, BAND_ROWS / 4 * 3, step, spread, plan, strip_start};
+  sums.place(n, [&](int j) { return points[j].time; }, order);
+  for (int slot : each(BAND_TRIALS)) height[slot] = 0, trial[slot] = low;
+  for (int done = 0; done < count; done += sums.frequencies()) {
+    sums.transform(low + done * step, [&](int j) { return points[j].weight * points[j].value; }, tile);
+    for (int i : each_vector(sums.frequencies())) store(power + i, norm(sums.at(tile, i)));
+    barrier();
+    const int stop = lesser(count - done, sums.frequencies());
+    for (int slot : each(BAND_TRIALS))
+      for (int peak = slot * OVERSAMPLING; peak < stop; peak += BAND_TRIALS * OVERSAMPLING)
+        for (int k = peak; k < lesser(peak + OVERSAMPLING, stop); ++k)
+          if (power[k] > height[slot]) height[slot] = power[k], trial[slot] = low + (done + k) * step;
+  }
+
+  const auto fit_trials = [&] {
+    barrier();
+    for (int first : each_vector(BAND_TRIALS)) {
+      FourierFit<1> fit;
+      fit.fit(points, n, from_lanes<doubles>([&](int i) { return trial[first + i]; }), gentle_ridge(n));
+      store(height + first, fit.explained());
+    }
+    barrier();
+  };
+  fit_trials();
+  const double rough = trial[argmax_over(BAND_TRIALS, [&](int i) { return height[i]; })], fine = step / 6;
+  barrier();
+  for (int i : each(BAND_TRIALS)) trial[i] = rough + (i - 0.5 * (BAND_TRIALS - 1)) * fine;
+  fit_trials();
+  int best;
+  const double found = clamp(rough + fine * peak_of_trials(height, BAND_TRIALS, best), low, high);
+  const double middle = sum_over(n, [&](int j) { return points[j].weight * points[j].time; });
+  const double spread_squared = sum_over(n, [&](int j) { return points[j].weight * square(points[j].time - middle); });
+  const double n_effective = 1 / sum_over(n, [&](int j) { return square(points[j].weight); });
+  if (first_thread()) peaks[job] = {found, n_effective, sqrt(spread_squared), height[best] / variance};
+}
+KERNEL(search_band, 128)

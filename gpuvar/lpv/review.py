@@ -1,0 +1,110 @@
+"""Growing a training set by reviewing a model's answers (section 3.2)."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpuvar.errors import GpuvarError
+from gpuvar.groups import GROUPS
+from gpuvar.lpv.classes import CLASSES, MIN_PROBABILITY, UNLABELLED, labelled_classes
+from gpuvar.lpv.tables import require_columns
+from gpuvar.models.labels import LPV, Labels, number_column, text_column
+
+CONFIDENT = 0.9
+"""The probability, of an LPV or of none, above which the paper takes the model's word."""
+SHOWN = ("prob_lpv", "best_period", "amplitude", "num_dets", "ra", "dec")
+AGREE, SKIP = "OK", "SKIP"
+VERDICTS = (AGREE, SKIP, *dict.fromkeys((*CLASSES, LPV, *GROUPS)))
+
+
+def _text(values: np.ndarray) -> pa.Array:
+    return pa.array(values, pa.string(), mask=values == "")
+
+
+def pick(
+    result: pa.Table, confident: int, doubtful: int, labels: pa.Table | None = None, seed: int = 0
+) -> pa.Table:
+    """Stars to review, none of which `labels` has a group for, with an empty `verdict`.
+
+    The doubtful are those nearest to a prob_lpv of 0.5. The confident are drawn at random, from
+    each class in turn, so that a survey's many constant stars do not crowd out the rest.
+    """
+    require_columns(result, "the result", "source_id", "prob_lpv", "lpv_class")
+    probability, kind = number_column(result, "prob_lpv"), text_column(result, "lpv_class")
+    fresh = np.isfinite(probability)
+    if labels is not None:
+        fresh &= labelled_classes(Labels.matching(labels, result["source_id"])) == UNLABELLED
+    sure = np.maximum(probability, 1 - probability) > CONFIDENT
+    unsure = np.flatnonzero(fresh & ~sure)
+    unsure = unsure[np.argsort(np.abs(probability[unsure] - MIN_PROBABILITY), kind="stable")]
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(fresh & sure))
+    turn = np.zeros(len(shuffled), int)
+    for name in CLASSES:
+        members = kind[shuffled] == name
+        turn[members] = np.arange(members.sum())
+    unsure, drawn = unsure[:doubtful], shuffled[np.argsort(turn, kind="stable")[:confident]]
+    rows = np.append(unsure, drawn)
+    shown = [name for name in ("source_id", "lpv_class", *SHOWN) if name in result.column_names]
+    table = result.select(shown).take(rows)
+    table = table.add_column(1, "verdict", pa.nulls(len(rows), pa.string()))
+    why = np.repeat(["doubtful", "confident"], [len(unsure), len(drawn)])
+    return table.add_column(3, "why", _text(why))
+
+
+def merge(
+    review: pa.Table, labels: pa.Table | None = None, accept_confident: bool = False
+) -> tuple[pa.Table, Counter[str]]:
+    """The labels with the review's verdicts in them, and how many came from each origin.
+
+    A star that `labels` lists keeps its split and its other columns. A new one is for training.
+    """
+    require_columns(review, "the review", "source_id", "verdict", "lpv_class")
+    verdict = np.char.upper(text_column(review, "verdict"))
+    if wrong := set(verdict.tolist()) - {"", *VERDICTS}:
+        raise GpuvarError(
+            f"the verdict {min(wrong)!r} is none of {', '.join(VERDICTS)}; or leave it empty"
+        )
+    trusted = accept_confident & (verdict == "") & (text_column(review, "why") == "confident")
+    group = np.where((verdict == AGREE) | trusted, text_column(review, "lpv_class"), verdict)
+    taken = ~np.isin(group, ["", SKIP])
+    if not taken.any():
+        raise GpuvarError("the review has no verdicts: write ok or a class in the column verdict")
+    origin = np.where(trusted, "model", "review")[taken]
+    added = pa.table(
+        {
+            "source_id": review["source_id"].filter(taken),
+            "group": _text(group[taken]),
+            "label_origin": _text(origin),
+        }
+    )
+    Labels.matching(added, added["source_id"])  # Refuses a star that is listed twice.
+    return added if labels is None else _updated(labels, added), Counter(origin.tolist())
+
+
+def _updated(labels: pa.Table, added: pa.Table) -> pa.Table:
+    before = Labels.matching(labels, added["source_id"])
+    if labels["source_id"].type != added["source_id"].type:
+        labels, added = (
+            _with(table, "source_id", table["source_id"].cast(pa.string()))
+            for table in (labels, added)
+        )
+    if (text_column(labels, "split") != "").any():
+        added = _with(added, "split", _text(np.where(before.split == "", "train", before.split)))
+    for name in added.column_names[1:]:
+        labels = _with(labels, name, _text(text_column(labels, name)))
+    rows = labels.take(pc.index_in(added["source_id"], labels["source_id"].combine_chunks()))
+    for name in added.column_names:
+        rows = _with(rows, name, added[name])
+    kept = labels.filter(
+        pc.invert(pc.is_in(labels["source_id"], added["source_id"].combine_chunks()))
+    )
+    return pa.concat_tables([kept, rows])
+
+
+def _with(table: pa.Table, name: str, column: pa.Array) -> pa.Table:
+    at = table.schema.get_field_index(name)
+    if at < 0:
+        return table.append_column(name, column)
+    return table.set_column(at, table.field(at).with_type(column.type), column)

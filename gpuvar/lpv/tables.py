@@ -1,0 +1,11 @@
+"""Tables that users hand back."""
+
+import pyarrow as pa
+
+from gpuvar.errors import GpuvarError
+
+
+def require_columns(table: pa.Table, what: str, *names: str) -> None:
+    if absent := [name for name in names if name not in table.column_names]:
+        has = ", ".join(table.column_names[:12])
+        raise GpuvarError(f"{what} lacks the column {absent[0]}; it has {has}")

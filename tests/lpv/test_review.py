@@ -1,0 +1,62 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from gpuvar.errors import GpuvarError
+from gpuvar.lpv.review import merge, pick
+
+
+def review(verdicts, ids=(1, 2, 3, 4)):
+    why = ["doubtful", "doubtful", "confident", "confident"]
+    given = ["LPV_II", "LPV_II", "LPV_I", "NONVAR"]
+    return pa.table({"source_id": ids, "verdict": verdicts, "lpv_class": given, "why": why})
+
+
+def test_the_doubtful_come_first_and_rare_classes_are_not_crowded_out():
+    result = {
+        "source_id": np.arange(105),
+        "prob_lpv": [0.8, 0.45, 0.5, None, 0.99] + [0.01] * 100,
+        "lpv_class": ["LPV_I", "VAR", "VAR", None, "LPV_I"] + ["NONVAR"] * 100,
+    }
+    known = pa.table({"source_id": [2], "group": ["VAR"]})
+    picked = pick(pa.table(result), 2, 5, known).to_pydict()
+    assert picked["source_id"][:2] == [1, 0] and 4 in picked["source_id"][2:]
+    assert picked["why"] == ["doubtful"] * 2 + ["confident"] * 2
+
+
+def test_the_models_word_is_taken_only_when_asked_and_is_marked():
+    verdicts = review([" ok", None, None, "skip"])
+    assert merge(verdicts)[0].to_pylist() == [
+        {"source_id": 1, "group": "LPV_II", "label_origin": "review"}
+    ]
+    labels = merge(verdicts, accept_confident=True)[0].to_pydict()
+    assert (labels["source_id"], labels["label_origin"]) == ([1, 3], ["review", "model"])
+
+
+def test_a_corrected_star_keeps_its_split_and_colours():
+    labels = {
+        "source_id": ["1", "x"],
+        "group": ["M", "M"],
+        "split": ["test", "train"],
+        "j_k": [1.5, 2],
+    }
+    merged, _ = merge(review(["var", "NONVAR", None, None]), pa.table(labels))
+    assert [tuple(row.values()) for row in merged.to_pylist()] == [
+        ("x", "M", "train", 2, None),
+        ("1", "VAR", "test", 1.5, "review"),
+        ("2", "NONVAR", "train", None, "review"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (review(["LVP", None, None, None]), "'LVP' is none of"),
+        (review([None] * 4), "no verdicts"),
+        (review(["ok"] * 4, ids=(1, 1, 2, 3)), "more than once"),
+        (pa.table({"source_id": [1]}), "lacks the column verdict"),
+    ],
+)
+def test_a_faulty_review_is_refused(table, message):
+    with pytest.raises(GpuvarError, match=message):
+        merge(table)

@@ -5,7 +5,7 @@
 constexpr int ALIAS_TRIALS = 16;      // the frequency twice, and each shift up and down
 constexpr float STRONG_WINDOW = 0.1f; // the power of a window peak that can make an alias
 constexpr float RIVAL_CHI2 = 10;      // An alias that fits worse by less than this is a rival,
-constexpr float RIVAL_SHARE = 0.8f;   // as is one with this share of the log likelihood ratio.
+constexpr float RIVAL_SHARE = 0.9f;   // as is one with this share of the log likelihood ratio.
 
 struct Alias {
   double rival;    // the frequency of the best rival; 0 for none

@@ -82,9 +82,9 @@ def astropy_boxes(one: Curve, frequency: np.ndarray, gpu: bool) -> int:
 def astrobase_seconds(one: Curve) -> float:
     """Two of the paper's three searches. Its box search needs a Fortran compiler to install."""
     sys.modules.setdefault("pyeebls", SimpleNamespace(eebls=None))
+    logging.disable(logging.WARNING)
     from astrobase import periodbase
 
-    logging.disable(logging.WARNING)
     common = {"startp": 0.05, "endp": 1000.0, "nbestpeaks": 5, "nworkers": 1, "verbose": False}
     common |= {"autofreq": False, "stepsize": FREQUENCY[0], "sigclip": None}
     before = sum(os.times()[:4])  # It works in a child process.

@@ -88,7 +88,7 @@ class PeriodJob:
         )
         chance = search.false_alarm(fits, OWN_ORDERS.get(self.method, TESTED_ORDERS))
         eclipsing = choice.faint_fraction < ECLIPSE_SHAPE
-        return _table(curves, choice, {**choice.columns(chance, chance < SIGNIFICANT, eclipsing)})
+        return _table(curves, choice, dict(choice.columns(chance, chance < SIGNIFICANT, eclipsing)))
 
     def _peak_columns(self, search: Search, found: Peaks) -> Columns:
         found = found[:, : self.peaks]

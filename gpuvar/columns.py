@@ -13,6 +13,10 @@ COLUMNS = {
     "n_points": ("", "Usable measurements"),
     "group": ("", "The most probable class, unless `reason` names a rule that overruled it"),
     "probability": ("", "Calibrated probability of the most probable class"),
+    "novelty": (
+        "",
+        "Probability of being unlike any class: an outburst, a quasar, a dipper",
+    ),
     "period": ("d", "Period, orbital for binaries; null for a star that is not periodic"),
     "best_period": ("d", "The best candidate period, significant or not"),
     "period_err": ("d", "One-sigma error of best_period"),
@@ -39,18 +43,24 @@ def result_table(
     columns: Mapping[str, np.ndarray | pa.Array],
     others: Mapping[str, tuple[str, str]] | None = None,
 ) -> pa.Table:
-    """The id, then `columns` with NaN as null, then what the reader learned of each star.
+    """The id, then `columns`, then what the reader learned of each star."""
+    return with_columns(curves.stars, 1, columns, others)
+
+
+def with_columns(
+    table: pa.Table,
+    place: int,
+    columns: Mapping[str, np.ndarray | pa.Array],
+    others: Mapping[str, tuple[str, str]] | None = None,
+) -> pa.Table:
+    """The table with `columns` inserted, NaN as null.
 
     `others` gives the unit and meaning of columns that are not in COLUMNS.
     """
     known = COLUMNS | dict(others or {})
-    fields, arrays = [], []
-    for name, values in columns.items():
-        arrays.append(to_arrow(values) if isinstance(values, np.ndarray) else values)
+    fields, arrays = list(table.schema), table.columns
+    for at, (name, values) in enumerate(columns.items(), place):
+        arrays.insert(at, to_arrow(values) if isinstance(values, np.ndarray) else values)
         unit, description = known[name]
-        fields.append(described(name, arrays[-1].type, description, unit))
-    stars = curves.stars
-    return pa.table(
-        [stars.column(0), *arrays, *stars.columns[1:]],
-        schema=pa.schema([stars.field(0), *fields, *list(stars.schema)[1:]]),
-    )
+        fields.insert(at, described(name, arrays[at].type, description, unit))
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
-from gpuvar.features import feature_descriptions, measure
+from gpuvar.features import feature_descriptions
 from gpuvar.models.general import load_model
 from gpuvar.models.labels import number_column, text_column
 from gpuvar.periods.candidates import rank, refine, screen
+from gpuvar.periods.finalists import decide, finalists
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
 
@@ -41,9 +42,9 @@ def stage_seconds(curves: LightCurves, device: Device) -> dict[str, float]:
         series = timed("prepare", Series.prepare, batch, device, PeriodRange())
         candidates = timed("refine", refine, series, timed("screen", screen, series))
         score = timed("rank", rank, series, candidates, model.ranker)
-        features = timed("features", measure, series, candidates, score).features
-        for trees in (model.doubler, model.classifier):
-            timed("predict", trees.margins, features, known, device)
+        folds = timed("features", finalists, series, candidates, score)
+        features = timed("choose", decide, folds, model.chooser, device).measured.features
+        timed("predict", model.classifier.margins, series.stars, features, known, device)
     return seconds
 
 

@@ -4,3 +4,5 @@ GROUPS = ("CEPH", "DSCT", "ECL", "M", "ROT", "RRAB", "RRC/RRD", "SR/IRR", "NONVA
 PULSATORS = ("CEPH", "DSCT", "M", "RRAB", "RRC/RRD")
 LONG_PERIOD = ("M", "SR/IRR")
 """What a catalogue means by the label LPV."""
+UNUSUAL = "unusual"
+"""The classifier's extra answer, learnt from made outbursts, quasars and dippers."""

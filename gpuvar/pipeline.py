@@ -1,5 +1,6 @@
 """One batch in, one table out. The batch goes to the device once, and results come back once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,14 +9,18 @@ import pyarrow as pa
 
 from gpuvar.asassn.general import GeneralRefinement
 from gpuvar.asassn.refinement import TYPE_COLUMNS
-from gpuvar.columns import names, result_table
+from gpuvar.columns import names, result_table, with_columns
+from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
-from gpuvar.device.declarations import enumeration
-from gpuvar.features import Measurements, feature_descriptions, measure
+from gpuvar.device.declarations import dtype, enumeration
+from gpuvar.errors import GpuvarError
+from gpuvar.features import feature_descriptions
 from gpuvar.models.general import GeneralModel, load_model
+from gpuvar.models.weighing import Weighing, prior_odds
 from gpuvar.periods.candidates import rank, refine, screen
 from gpuvar.periods.choice import ECLIPSE_SHAPE, SIGNIFICANT, Choice
+from gpuvar.periods.finalists import Decision, decide, finalists
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
 
@@ -23,6 +28,10 @@ CERTAIN = 0.9
 """Above this probability, a periodic class keeps its period, significant or not."""
 MIN_REGULARITY = 0.3
 """The share of its variance that a semi-regular or irregular star's period must explain."""
+UNUSUAL_FROM = 0.5
+"""The novelty above which a star is flagged, and has no period."""
+
+Columns = dict[str, np.ndarray | pa.Array]
 
 
 def open_recipe(folder: Path, limits: PeriodRange) -> "DefaultSearch":
@@ -35,85 +44,134 @@ class DefaultSearch:
 
     model: GeneralModel
     limits: PeriodRange
+    priors: Mapping[str, float] = field(default_factory=dict)
     refinement: GeneralRefinement = field(default_factory=GeneralRefinement.shipped)
 
+    def __post_init__(self) -> None:
+        prior_odds(self.model.classes, self.model.shares, self.priors)  # Refuses bad ones early.
+
     def periods(self, curves: LightCurves, device: Device) -> pa.Table:
-        series, measured = self._measure(curves, device)
-        choice = self._choose(series, measured)
-        false_alarm = choice.false_alarm()
-        eclipsing = (choice.cycles == 2) | (choice.faint_fraction < ECLIPSE_SHAPE)
-        periods = choice.columns(false_alarm, false_alarm < SIGNIFICANT, eclipsing)
-        return _table(curves, choice, periods)
+        choice = self._fetch(*self._search(curves, device))
+        return _table(curves, choice, _period_columns(choice))
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
-        series, measured = self._measure(curves, device)
-        choice = self._choose(series, measured)
-        features = np.where(choice.ok, device.to_host(measured.features).T, np.nan)
+        series, decision = self._search(curves, device)
+        choice = self._fetch(series, decision)
+        features = np.where(choice.ok, device.to_host(decision.measured.features).T, np.nan)
         descriptions = feature_descriptions()
         columns = {
-            "best_period": choice.cycles / choice.frequency,
-            "mean_mag": np.where(curves.in_magnitudes, choice.stars["mean_mag"], np.nan),
+            **_period_columns(choice),
             "reduced_chi2": choice.stars["reduced_chi2"],
             **dict(zip(descriptions, features, strict=True)),
         }
-        described = {name: ("", text) for name, text in descriptions.items()}
-        return _table(curves, choice, columns, described)
+        return _table(curves, choice, columns, {k: ("", text) for k, text in descriptions.items()})
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
+        classes, weighing = self.model.classes, self._weighing(curves.stars, device)
         self.refinement.forest(device)  # It goes to the device before the batch.
-        series, measured = self._measure(curves, device)
-        known = list(feature_descriptions())
-        margins = self.model.classifier.margins(measured.features, known, device)
-        odds = self.model.doubler.margins(measured.features, known, device)
-        folds = self.refinement.measure(curves, series, measured, margins, odds, self.model.classes)
-        choice = self._choose(series, measured, odds)
-        chances = self.model.probabilities(device.to_host(margins))
-        chances[~choice.ok] = np.nan
-        classes, best, probability = self.model.classes, chances.argmax(1), chances.max(1)
+        series, decision = self._search(curves, device)
+        measured = decision.measured
+        weighed = weighing.chances(series.stars, measured.features, list(feature_descriptions()))
+        odds = device.xp.stack([-decision.doubling_odds, decision.doubling_odds], axis=1)
+        folds = self.refinement.measure(curves, series, measured, weighed[0], odds, classes)
 
-        def is_group(group: str) -> np.ndarray:
-            return np.array([name == group for name in classes])[best]
-
+        choice = self._fetch(series, decision)
+        group, verdict, chances = self._class_columns(weighed, choice.ok, device)
         false_alarm = choice.false_alarm()
-        significant = false_alarm < SIGNIFICANT
-        regular = significant & (choice.peaks["explained"] > MIN_REGULARITY)
-        periodic = np.where(is_group("SR/IRR"), regular, significant | (probability > CERTAIN))
-        periodic &= ~is_group("NONVAR")
-        columns = {
-            "group": names(classes, best, choice.ok),
-            "probability": probability,
-            **choice.columns(false_alarm, periodic, is_group("ECL")),
-            **{f"prob_{name}": chances[:, i] for i, name in enumerate(classes)},
-        }
-        described = {f"prob_{name}": ("", f"Calibrated probability of {name}") for name in classes}
-        group = np.where(choice.ok, np.array(classes)[best], "")
+        periodic = _is_periodic(group, verdict, false_alarm, choice.peaks["explained"])
+        columns = verdict | choice.columns(false_alarm, periodic, group == "ECL") | chances
         columns = self.refinement.refined(columns, group, curves, choice, folds)
-        return _table(curves, choice, columns, described | TYPE_COLUMNS)
+        return _table(curves, choice, columns, self._described() | TYPE_COLUMNS)
 
-    def _measure(self, curves: LightCurves, device: Device) -> tuple[Series, Measurements]:
+    def reclassify(self, table: pa.Table, device: Device) -> pa.Table:
+        """Rows of `features` with the classes in place of the features.
+
+        The rules that give a type need the light curves, so their columns are absent.
+        """
+        wanted = list(dict.fromkeys([*self.model.classifier.features, "peak_log_frequency"]))
+        needed = ["status", "best_period", "period", "false_alarm", "peak_explained", *wanted]
+        if absent := [name for name in needed if name not in table.column_names]:
+            raise GpuvarError(f"there is no column {absent[0]}: give a result of `gpuvar features`")
+        ok = np.array(table["status"].to_pylist(), str) == "ok"
+        stars = np.zeros((len(table), 1), dtype("Star"))
+        stars["status"][~ok] = 1
+        features = np.column_stack([star_column(table, name) for name in wanted]).astype(np.float32)
+        weighed = self._weighing(table, device).chances(
+            device.to_device(stars.view(np.uint8)), device.to_device(features), wanted
+        )
+        group, verdict, chances = self._class_columns(weighed, ok, device)
+        peak = (star_column(table, name) for name in ("false_alarm", "peak_explained"))
+        period = np.where(
+            _is_periodic(group, verdict, *peak), star_column(table, "best_period"), np.nan
+        )
+
+        # The epoch and the amplitude were chosen without the class, and stay as they are.
+        table = table.select([n for n in table.column_names if n not in feature_descriptions()])
+        place = table.column_names.index("period")
+        added = verdict | {"period": period} | chances
+        return with_columns(table.remove_column(place), place, added, self._described())
+
+    def _weighing(self, stars: pa.Table, device: Device) -> Weighing:
+        odds = prior_odds(self.model.classes, self.model.shares, self.priors)
+        return Weighing.upload(self.model, odds, stars, device)
+
+    def _search(self, curves: LightCurves, device: Device) -> tuple[Series, Decision]:
         series = Series.prepare(curves, device, self.limits)
         candidates = refine(series, screen(series))
-        return series, measure(series, candidates, rank(series, candidates, self.model.ranker))
+        folds = finalists(series, candidates, rank(series, candidates, self.model.ranker))
+        return series, decide(folds, self.model.chooser, device)
 
-    def _choose(self, series: Series, measured: Measurements, odds: Array = None) -> Choice:
-        """The last work on the device, and the first wait for it."""
-        device, known = series.device, list(feature_descriptions())
-        if odds is None:
-            odds = self.model.doubler.margins(measured.features, known, device)
+    def _fetch(self, series: Series, decision: Decision) -> Choice:
+        """The first wait for the device."""
+        device, measured = series.device, decision.measured
+        faint_fraction = list(feature_descriptions()).index("faint_fraction")
         return Choice(
             device.records(series.stars, "Star"),
             device.records(measured.peaks, "Peak"),
             device.records(measured.extremes, "Extremes"),
-            np.diff(device.to_host(odds))[:, 0],
-            device.to_host(measured.features[:, known.index("faint_fraction")]),
+            device.to_host(decision.doubling_odds),
+            device.to_host(measured.features[:, faint_fraction]),
             self.limits,
         )
+
+    def _class_columns(
+        self, weighed: tuple[Array, Array], ok: np.ndarray, device: Device
+    ) -> tuple[np.ndarray, Columns, Columns]:
+        """Each star's group as text; the columns that name it; and the probabilities' columns."""
+        chances, novelty = (np.where(ok, device.to_host(array).T, np.nan) for array in weighed)
+        classes, best = self.model.classes, chances.argmax(axis=0)
+        verdict = {
+            "group": names(classes, best, ok),
+            "probability": chances.max(axis=0),
+            "novelty": novelty,
+        }
+        each = {f"prob_{name}": chance for name, chance in zip(classes, chances, strict=True)}
+        return np.where(ok, np.array(classes)[best], ""), verdict, each
+
+    def _described(self) -> dict[str, tuple[str, str]]:
+        return {f"prob_{c}": ("", f"Calibrated probability of {c}") for c in self.model.classes}
+
+
+def _is_periodic(
+    group: np.ndarray, verdict: Columns, false_alarm: np.ndarray, explained: np.ndarray
+) -> np.ndarray:
+    significant = false_alarm < SIGNIFICANT
+    regular, certain = significant & (explained > MIN_REGULARITY), verdict["probability"] > CERTAIN
+    periodic = np.where(group == "SR/IRR", regular, significant | certain)
+    return periodic & (group != "NONVAR") & (verdict["novelty"] < UNUSUAL_FROM)
+
+
+def _period_columns(choice: Choice) -> Columns:
+    """Without a class to go by."""
+    false_alarm = choice.false_alarm()
+    eclipsing = (choice.cycles == 2) | (choice.faint_fraction < ECLIPSE_SHAPE)
+    return choice.columns(false_alarm, false_alarm < SIGNIFICANT, eclipsing)
 
 
 def _table(
     curves: LightCurves,
     choice: Choice,
-    columns: dict[str, np.ndarray | pa.Array],
+    columns: Columns,
     described: dict[str, tuple[str, str]] | None = None,
 ) -> pa.Table:
     stars = choice.stars

@@ -32,6 +32,18 @@ struct Candidate {
   float slow_explained;    // highest `explained` of the star's candidates below 0.1 cycles a day
 };
 
+constexpr int FINALISTS = 3;  // the best-ranked distinct candidates, which are folded and compared
+
+// How much a finalist is worth.
+struct Standing {
+  float rank_lead;           // the ranker's score less that of the best other peak, within +-10
+  float log_cycles;          // log10 of its cycles in the baseline, up to 100
+  float log_false_alarm;     // asinh of a rough log false-alarm probability of its sinusoid
+  float visit_false_alarm;   // the same if exposures within an hour of each other share their errors
+  float polished_excess;     // as `misfit_excess`, with six harmonics for this candidate
+  float polished_evidence;   // asinh of a tenth of that times half the number of visits
+};
+
 // The chosen candidate.
 struct Peak {
   double frequency;    // with one minimum a cycle, so twice the orbital frequency of most binaries

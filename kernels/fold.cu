@@ -117,6 +117,26 @@ DEVICE void describe_series(const Model& model, float faintest, float brightest,
   shape.maxima_difference = difference(brightest);
 }
 
+// How far the first harmonic and the mean of the residuals move from one sixth of the points to the
+// next, beyond what noise explains: the marks of spots, of the Blazhko effect and of unsteady modes.
+DEVICE void unsteadiness(const Point* residuals, int n, const float* cycle, float& modulation, float& drift) {
+  constexpr int SPANS = 6;
+  modulation = drift = 0;
+  for (int span = 0; span < SPANS; ++span) {
+    const int first = span * n / SPANS, count = (span + 1) * n / SPANS - first;
+    float mean = 0, cosine = 0, sine = 0, noise = 0;
+    for (int i : each(count)) {
+      const float term = residuals[first + i].weight * residuals[first + i].value, angle = 2 * TWO_PI * cycle[first + i];
+      mean += term, cosine += term * cosf(angle), sine += term * sinf(angle), noise += term * term;
+    }
+    noise = block_sum(noise);
+    modulation += 4 * SPANS * (square(block_sum(cosine)) + square(block_sum(sine)) - noise);
+    drift += SPANS * (square(block_sum(mean)) - noise);
+  }
+  modulation = copysignf(sqrtf(absolute(modulation)), modulation);
+  drift = copysignf(sqrtf(absolute(drift)), drift);
+}
+
 DEVICE void fold(int job,
                  const Star* stars IN(stars),
                  const Point* main IN(points),
@@ -167,6 +187,9 @@ DEVICE void fold(int job,
     return Model::at(model.single, at + 0.01f) - Model::at(model.single, at - 0.01f);
   });
 
+  float modulation, drift;
+  unsteadiness(left, n, cycle, modulation, drift);
+
   const int deepest = argmax_over(n, [&](int j) { return smooth[j]; });
   const auto opposite = [&](int j) { return phase_distance(cycle[j], cycle[deepest]) > 0.25f; };
   const int second = argmax_over(n, [&](int j) { return opposite(j) ? smooth[j] : -1e9f; });
@@ -189,6 +212,8 @@ DEVICE void fold(int job,
   shape.eclipse_offset = 0.5f - phase_distance(cycle[second], cycle[deepest]);
   shape.eclipse_width = float(eclipsed) / n;
   shape.roughness = scatter / typical;
+  shape.modulation = modulation / range;
+  shape.drift = drift / range;
   shape.outlier_fraction = outlier_fraction;
 
   // The series blunts a narrow eclipse, which the running median follows, and may swing past the data.
@@ -202,7 +227,7 @@ DEVICE void fold(int job,
   set_extremes(0, model.single, brightest, faintest);
   set_extremes(1, model.doubled, crest, primary);
 
-  const auto log_size = [&](float size, double unit) { return log10f(greater(size, 1e-6f)) + float(log10(star.scale / unit)); };
+  const auto log_size = [&](float size, double unit) { return log10f(greater(size, 1e-6f)) + float(log10(star.scale) - log10(unit)); };
   const double magnitude = star.in_magnitudes ? 1 : missing();
   magnitudes[job] = {log_size(extremes[job].range[0], magnitude), log_size(1, magnitude), log_size(typical, magnitude),
                      log_size(1, star.median_err), log_size(typical, star.median_err)};

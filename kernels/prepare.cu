@@ -5,6 +5,7 @@ constexpr int MIN_POINTS = 10;
 constexpr int MAX_POINTS = 1000000;
 constexpr int MAX_FREQUENCIES = 32000000;
 constexpr int MIN_BAND_POINTS = 3;  // Fewer say nothing once the band's own mean is removed.
+constexpr double VISIT_DAYS = 1 / 24.0;
 constexpr int BAND_CODES = 256;
 
 // Lists the rows worth using: not exact repeats, nor the few whose date is so far from all others
@@ -60,7 +61,7 @@ DEVICE void prepare(int job,
                     int* members SCRATCH(longest),
                     double* sorted SCRATCH(longest)) {
   SHARED int band_size[BAND_CODES];
-  SHARED int n_kept, n_epochs;
+  SHARED int n_kept, n_epochs, n_visits;
   Star star = {};
   star.start = offsets[job];
   star.in_magnitudes = in_magnitudes[job];
@@ -78,15 +79,18 @@ DEVICE void prepare(int job,
   barrier();
   if (first_thread()) {
     const int kept = select_rows(time, mag, band, n_rows, rows);
-    int epochs = 0;
+    int epochs = 0, visits = 0;
+    double visit = -1e300;
     for (int i = 0; i < kept; ++i) {
       ++band_size[band[rows[i]]];
+      if (time[rows[i]] > visit + VISIT_DAYS) visit = time[rows[i]], ++visits;
       epochs += i == 0 || time[rows[i]] != time[rows[i - 1]];
     }
-    n_kept = kept, n_epochs = epochs;
+    n_kept = kept, n_visits = visits, n_epochs = epochs;
   }
   barrier();
   const int n = star.n_search = n_kept;
+  star.n_visits = n_visits;
   star.span = time[rows[n - 1]] - time[rows[0]];
   star.origin = time[rows[0]] + star.span / 2;
   star.band = band[rows[0]];
@@ -137,7 +141,7 @@ DEVICE void prepare(int job,
         return weight(i) * square((mag_of(i) - star.mean_mag) / median_err);
       });
       star.reduced_chi2 = n_errs && size > 1 ? float(lesser(chi2 / (size - 1), 1e30)) : missing();
-      star.median_err = n_errs ? float(median_err) : missing();
+      star.median_err = n_errs ? float(clamp(median_err, 1e-30, 1e30)) : missing();
       star.band = code, star.n_main = size, star.scale = scale;
       const float total = sum_over(size, [&](int i) { return double(point(i).weight); });
       for (int i : each(size)) {

@@ -22,6 +22,7 @@ struct Star {
   int status;
   int n_search;          // points of all bands, with mean 0 and variance 1
   int n_main;            // points of the main band, with median 0
+  int n_visits;          // exposures within an hour of the first of them count as one
   int band;              // the main band: the one with most points
   int in_magnitudes;     // 0 if the input is a flux that has no magnitudes
   float reduced_chi2;    // of the main band about `mean_mag`

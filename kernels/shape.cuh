@@ -32,6 +32,8 @@ struct Shape {
   float eclipse_offset;           // how far the two are from half of 2P apart
   float eclipse_width;            // share of the points in the lower half of the deeper minimum
   float roughness;                // scatter about the running median over that about the series
+  float modulation;               // change of the first harmonic among six spans of time, over A
+  float drift;                    // change of the mean among them, over A
   float outlier_fraction;         // share of the points that were far from the running median
 };
 

@@ -14,7 +14,7 @@ from gpuvar.models.folder import SHIPPED, locate, write_folder
 from gpuvar.models.general import load_model
 from gpuvar.models.labels import Labels
 from gpuvar.models.trees import Trees
-from gpuvar.training import TrainingOptions, general
+from gpuvar.training import TrainingOptions, general, search
 from gpuvar.training.surveys import Survey
 
 
@@ -44,9 +44,9 @@ def test_xgboost_may_not_fall_back_to_the_cpu_in_silence():
         pytest.skip("there is a GPU to use")
     absent = Cpu(1)
     absent.name = "cuda:0"
-    doubler = load_model().doubler
+    ranker = load_model().ranker
     with pytest.raises(gpuvar.GpuvarError, match="XGBoost cannot use cuda:0"):
-        doubler.margins(np.zeros((1, len(doubler.features))), doubler.features, absent)
+        ranker.margins(np.zeros((1, len(ranker.features))), ranker.features, absent)
 
 
 def test_an_unknown_format_version_gets_a_plain_message(copied):
@@ -56,7 +56,7 @@ def test_an_unknown_format_version_gets_a_plain_message(copied):
         load_model(copied)
 
 
-@pytest.mark.parametrize("name", ["classifier.ubj.gz", "manifest.json"])
+@pytest.mark.parametrize("name", ["classifier.npz", "manifest.json"])
 def test_a_file_cut_short_is_named(copied, name):
     (copied / name).write_bytes((copied / name).read_bytes()[:100])
     with pytest.raises(gpuvar.GpuvarError, match=name):
@@ -74,8 +74,7 @@ def test_a_model_replaces_a_model_but_never_other_files(copied):
 
 @pytest.fixture
 def quick_fits(monkeypatch):
-    for settings in (general.RANKER, general.DOUBLER, general.CLASSIFIER):
-        monkeypatch.setitem(settings, "rounds", 20)
+    monkeypatch.setattr(search, "RANKER_ROUNDS", 20)
 
 
 def test_training_learns_periods_and_a_users_own_classes_from_the_train_split(quick_fits, tmp_path):

@@ -20,6 +20,10 @@ def simulate(
         ),
     ] = None,
     points: Annotated[int, Option(metavar="N", help="Measurements a star.")] = 300,
+    like: Annotated[
+        list[str] | None,
+        Option(metavar="INPUT", help="Borrow cadences and errors from these light curves."),
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Make labelled stars of every group, with a survey's cadence and noise.
@@ -30,9 +34,10 @@ def simulate(
     from gpuvar.io.results import write
 
     labels = labels or output.with_name(f"{output.stem}.labels{output.suffix}")
-    if labels.resolve() == output.resolve():
-        raise GpuvarError("the labels need a file of their own")
-    curves, truth = simulation.simulate(n_stars, points, seed)
+    taken = [Path(path).resolve() for path in like or ()]
+    if labels.resolve() in [*taken, output.resolve()] or output.resolve() in taken:
+        raise GpuvarError("the curves and the labels each need a file of their own")
+    curves, truth = simulation.simulate(n_stars, points, seed, like=like or None)
     write([curves.to_table()], str(output))
     write([truth], str(labels))
     say(f"{n_stars:,} simulated stars in {output}, and their groups and periods in {labels}")

@@ -1,6 +1,6 @@
 """What the models know of a star. Names and meanings stand beside the kernels that compute them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -17,6 +17,7 @@ def feature_descriptions() -> dict[str, str]:
     scatter = descriptions("Scatter")
     return {
         **{f"peak_{name}": text for name, text in descriptions("Candidate").items()},
+        **descriptions("Standing"),
         **descriptions("Shape"),
         **scatter,
         **{f"residual_{name}": f"of the residuals at P: {text}" for name, text in scatter.items()},
@@ -33,28 +34,33 @@ def scale_free_count() -> int:
 class Measurements:
     """On the device."""
 
+    stars: Array
+    """The batch's `Star` records, with a status of ok only where there is a measurement."""
     peaks: Array
     extremes: Array
     features: Array
     """(stars, features)"""
 
 
-def measure(series: Series, candidates: Candidates, score: Array) -> Measurements:
-    """Fold each star at its best-scoring candidate, and compute its features."""
+def measure(series: Series, candidates: Candidates, score: Array, rank: int = 0) -> Measurements:
+    """Fold each star at its candidate of this rank, 0 being the best, and compute its features."""
     choice = series.launch(
         "choose",
         search=series.search,
         frequency=candidates.frequency,
         candidates=candidates.records,
         score=score,
+        rank=rank,
     )
+    series = replace(series, stars=choice.entrants)
     folded = series.launch("fold", main=series.main, peaks=choice.peaks)
     records = [
         choice.chosen,
+        choice.standings,
         folded.shapes,
         series.launch("statistics", series=series.main).scatter,
         series.launch("statistics", series=folded.residuals).scatter,
         folded.magnitudes,
     ]
     features = series.device.xp.concatenate(records, axis=1).view(np.float32)
-    return Measurements(choice.peaks, folded.extremes, features)
+    return Measurements(series.stars, choice.peaks, folded.extremes, features)

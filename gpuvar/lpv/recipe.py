@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import softmax
 
 from gpuvar.columns import names, result_table
 from gpuvar.curves import LightCurves
@@ -20,7 +21,6 @@ from gpuvar.lpv.features import (
     status_names,
 )
 from gpuvar.lpv.model import LpvModel, load_model
-from gpuvar.models.general import softmax
 from gpuvar.periods.limits import PeriodRange
 
 COLUMNS = {
@@ -59,7 +59,7 @@ class LpvSearch:
         measured = measure(curves, device, self.limits)
         features = device.xp.concatenate([measured.features, seen], axis=1)
         margins = self.model.trees.margins(features, feature_names(), device)
-        return _table(curves, device, measured, colours, softmax(device.to_host(margins)))
+        return _table(curves, device, measured, colours, softmax(device.to_host(margins), axis=1))
 
 
 def _table(

@@ -1,4 +1,4 @@
-"""The `general` recipe: trees that rank periods, double them for binaries, and classify."""
+"""The `general` recipe: trees that rank periods, a network that chooses one, and a classifier."""
 
 import os
 from dataclasses import dataclass
@@ -6,48 +6,49 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gpuvar.errors import GpuvarError
 from gpuvar.models.folder import MANIFEST, locate, read_folder, write_folder
+from gpuvar.models.network import Network
 from gpuvar.models.trees import Trees
 
-PARTS = ("ranker", "doubler", "classifier")
-
-
-def softmax(margins: np.ndarray) -> np.ndarray:
-    """Along the last axis."""
-    weights = np.exp(margins - margins.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
+RANKER, CHOOSER, CLASSIFIER = "ranker.ubj.gz", "chooser.npz", "classifier.npz"
 
 
 @dataclass(frozen=True)
 class GeneralModel:
     ranker: Trees
     """Scores a star's candidate frequencies."""
-    doubler: Trees
-    """Scores one cycle of the best candidate, and two, as the period."""
-    classifier: Trees
+    chooser: Network
+    """Scores a finalist's fold as one cycle of the period or two, for each of the GROUPS."""
+    classifier: Network
+    """Has a margin for each class, and a last one for stars that fit none."""
     classes: tuple[str, ...]
+    shares: tuple[float, ...]
+    """Each class's share of the training set: the prior that its probabilities assume."""
     temperature: float
     """Divides the classifier's margins, which calibrates its probabilities."""
     training: dict[str, Any]
     """What the model was fitted on, and its scores on the stars held back from the fit."""
 
-    def probabilities(self, margins: np.ndarray) -> np.ndarray:
-        return softmax(margins / np.float32(self.temperature))
-
     def save(self, folder: Path) -> None:
         manifest = {
             "recipe": "general",
             "classes": self.classes,
+            "shares": self.shares,
             "temperature": self.temperature,
             "training": self.training,
-            "features": {part: getattr(self, part).features for part in PARTS},
+            "features": {
+                RANKER: self.ranker.features,
+                CHOOSER: self.chooser.features,
+                CLASSIFIER: self.classifier.features,
+            },
         }
-        write_folder(
-            folder, manifest, {f"{part}.ubj.gz": getattr(self, part).compressed for part in PARTS}
-        )
+        files = {
+            RANKER: self.ranker.compressed,
+            CHOOSER: self.chooser.to_bytes(),
+            CLASSIFIER: self.classifier.to_bytes(),
+        }
+        write_folder(folder, manifest, files)
 
 
 def load_model(model: str | os.PathLike[str] = "general") -> GeneralModel:
@@ -60,12 +61,15 @@ def load_model(model: str | os.PathLike[str] = "general") -> GeneralModel:
 def _load(folder: Path, _manifest_as_cache_key: bytes) -> GeneralModel:
     manifest, files = read_folder(folder)
     try:
-        ranker, doubler, classifier = (
-            Trees(files[f"{part}.ubj.gz"], manifest["features"][part]) for part in PARTS
-        )
-        classes = tuple(manifest["classes"])
+        features = manifest["features"]
         return GeneralModel(
-            ranker, doubler, classifier, classes, manifest["temperature"], manifest["training"]
+            Trees(files[RANKER], features[RANKER]),
+            Network.from_bytes(files[CHOOSER], features[CHOOSER]),
+            Network.from_bytes(files[CLASSIFIER], features[CLASSIFIER]),
+            tuple(manifest["classes"]),
+            tuple(manifest["shares"]),
+            manifest["temperature"],
+            manifest["training"],
         )
     except KeyError as error:
         raise GpuvarError(f"{folder / MANIFEST} lacks the entry {error}") from error

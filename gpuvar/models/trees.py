@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     import xgboost
 
 
+def feature_columns(wanted: Sequence[str], names: Sequence[str]) -> np.ndarray:
+    """Features are matched by name, so a model outlives the addition of others."""
+    if unknown := set(wanted) - set(names):
+        raise GpuvarError(f"the model needs the feature {min(unknown)}: upgrade gpuvar")
+    return np.array([names.index(name) for name in wanted])
+
+
 class Trees:
     def __init__(self, compressed: bytes, features: Sequence[str]) -> None:
         self.compressed = compressed
@@ -33,16 +40,11 @@ class Trees:
         return cls(gzip.compress(lean.save_raw("ubj"), mtime=0), features)
 
     def margins(self, features: Array, names: Sequence[str], device: Device) -> Array:
-        """Raw scores, on the same device, of rows whose columns are the features in `names`.
-
-        Features are matched by name, so a model outlives the addition of others.
-        """
+        """Raw scores, on the same device, of rows whose columns are the features in `names`."""
         if tuple(names[: len(self.features)]) == self.features:
             features = device.xp.ascontiguousarray(features[:, : len(self.features)])
-        elif unknown := set(self.features) - set(names):
-            raise GpuvarError(f"the model needs the feature {min(unknown)}: upgrade gpuvar")
         else:
-            columns = np.array([names.index(name) for name in self.features])
+            columns = feature_columns(self.features, names)
             features = features.take(device.to_device(columns), axis=1)
         return self._on(device).inplace_predict(
             features, predict_type="margin", strict_shape=True, validate_features=False

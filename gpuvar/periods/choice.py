@@ -13,9 +13,19 @@ ECLIPSE_SHAPE = 0.35
 """A fold that is faint for less of its cycle than this has its epoch at minimum."""
 
 
+def peak_false_alarm(stars: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+    """The lower of a sinusoid's and four harmonics', times two for having tried both."""
+    bandwidth = (stars["max_frequency"] - stars["min_frequency"]) * peaks["time_spread"]
+    lower = np.minimum(
+        false_alarm(peaks["power"], peaks["n_effective"], bandwidth, 1),
+        false_alarm(peaks["explained"], peaks["n_effective"], bandwidth, 4),
+    )
+    return np.minimum(2 * lower, 1)
+
+
 @dataclass(frozen=True)
 class Choice:
-    """The `Star`, `Peak` and `Extremes` records of a batch, and the doubler's log odds."""
+    """The `Star`, `Peak` and `Extremes` records of a batch, and the log odds of two cycles."""
 
     stars: np.ndarray
     peaks: np.ndarray
@@ -43,14 +53,7 @@ class Choice:
         return 1 + (wanted | (self.frequency > 1 / self.limits.min_period))
 
     def false_alarm(self) -> np.ndarray:
-        """The lower of a sinusoid's and four harmonics', times two for having tried both."""
-        band = self.stars["max_frequency"] - self.stars["min_frequency"]
-        bandwidth, n = band * self.peaks["time_spread"], self.peaks["n_effective"]
-        lower = np.minimum(
-            false_alarm(self.peaks["power"], n, bandwidth, 1),
-            false_alarm(self.peaks["explained"], n, bandwidth, 4),
-        )
-        return np.where(self.ok, np.minimum(2 * lower, 1), np.nan)
+        return np.where(self.ok, peak_false_alarm(self.stars, self.peaks), np.nan)
 
     def columns(
         self, false_alarm: np.ndarray, periodic: np.ndarray, eclipsing: np.ndarray

@@ -1,4 +1,4 @@
-"""Cadences and noise: what a survey does to a star."""
+"""Noise and flaws: what a survey does to a star."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,28 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.curves import LightCurves
-from gpuvar.simulation.signals import SIGNALS, Draw
-
-FIRST_NIGHT = 2458000
-SIDEREAL_DAY = 0.99726957
+from gpuvar.curves import LightCurves, to_arrow
+from gpuvar.simulation.oddities import ODDITIES
+from gpuvar.simulation.signals import SIGNALS, Draw, Signal
 
 
 def star_of_row(curves: LightCurves) -> np.ndarray:
     return np.repeat(np.arange(len(curves)), curves.n_points)
-
-
-def ground_cadence(random: np.random.Generator, n_stars: int, n_points: int) -> LightCurves:
-    """Blank curves from one site: three to eight seasons of nights, within hours of transit."""
-    star = np.repeat(np.arange(n_stars), n_points)
-    seasons = random.integers(3, 9, n_stars)[star]
-    day = 365.25 * random.integers(0, seasons) + random.uniform(0, 240, len(star))
-    transit = (np.rint(day / SIDEREAL_DAY) + random.random(n_stars)[star]) * SIDEREAL_DAY
-    time = FIRST_NIGHT + transit + random.uniform(-0.12, 0.12, len(star))
-    level = random.uniform(12, 16, n_stars)[star]
-    err = 0.012 * 10 ** (0.15 * (level - 12)) * random.lognormal(0, 0.25, len(star))
-    band = np.zeros(len(star), np.uint8)
-    return LightCurves.from_rows(pa.array(np.arange(n_stars)), star, time, level, err, band, ["V"])
 
 
 def _with_rows(
@@ -45,48 +30,87 @@ def _per_star(curves: LightCurves, values: np.ndarray) -> np.ndarray:
     return np.bincount(star_of_row(curves), values, len(curves)) / np.maximum(curves.n_points, 1)
 
 
+def _noise_level(curves: LightCurves) -> np.ndarray:
+    """Each star's mean error or, without errors, what its successive points differ by."""
+    known = ~np.isnan(curves.mag_err)
+    share = _per_star(curves, known)
+    star = star_of_row(curves)
+    steps = np.abs(np.diff(curves.mag, prepend=0)) * (np.diff(star, prepend=-1) == 0)
+    stated = _per_star(curves, np.nan_to_num(curves.mag_err)) / np.maximum(share, 1e-9)
+    return np.where(
+        share > 0, stated, np.maximum(_per_star(curves, steps) * np.sqrt(np.pi) / 2, 1e-6)
+    )
+
+
 def observe(
-    random: np.random.Generator, cadences: LightCurves, groups: Sequence[str], flawed: bool
+    random: np.random.Generator,
+    cadences: LightCurves,
+    groups: Sequence[str],
+    flawed: bool,
+    keep_errors: bool = False,
 ) -> tuple[LightCurves, pa.Table]:
     """Put a made star of `groups[i]` on the times and errors of star i, and return its truth.
 
-    Errors shrink where they would hide the star. A `flawed` survey also has outliers, offsets
-    between nights and seasons, and error bars that are wrong.
+    A group may also be one of the ODDITIES.
     """
     star, group = star_of_row(cadences), np.asarray(groups)
-    signal = np.zeros(len(star))
-    period, amplitude = np.zeros(len(cadences)), np.zeros(len(cadences))
+    signal = Signal(np.zeros(len(star)), np.zeros(len(cadences)), np.zeros(len(cadences)))
     for name in sorted(set(groups)):
         members = group == name
         rows = members[star]
         index = (np.cumsum(members) - 1)[star[rows]]
-        made = SIGNALS[name](Draw(random, int(members.sum()), index, cadences.time[rows]))
-        signal[rows], period[members], amplitude[members] = made.mag, made.period, made.amplitude
+        made = (SIGNALS | ODDITIES)[name](
+            Draw(random, int(members.sum()), index, cadences.time[rows])
+        )
+        signal.mag[rows] = made.mag
+        signal.period[members], signal.amplitude[members] = made.period, made.amplitude
+    truth = {
+        "group": to_arrow(list(groups)),
+        "period": to_arrow(signal.period),
+        "amplitude": to_arrow(signal.amplitude),
+    }
+    return record(random, cadences, signal, flawed, keep_errors), pa.table(truth)
 
+
+def record(
+    random: np.random.Generator,
+    cadences: LightCurves,
+    signal: Signal,
+    flawed: bool,
+    keep_errors: bool = False,
+) -> LightCurves:
+    """The signal as these cadences would measure it.
+
+    Unless they are kept, errors shrink where they would hide the star. A `flawed` survey also has
+    outliers, offsets between nights, seasons and cameras, and error bars that are wrong.
+    """
+    star, amplitude = star_of_row(cadences), signal.amplitude
     draw = Draw(random, len(cadences), star, cadences.time)
-    err = np.nan_to_num(cadences.mag_err, nan=0.03)
+    err = np.where(np.isnan(cadences.mag_err), _noise_level(cadences)[star], cadences.mag_err)
     typical = np.exp(_per_star(cadences, np.log(err)))
-    visible = np.where(amplitude > 0, amplitude * draw.log_uniform(0.04, 0.25), np.inf)
-    shrink = np.minimum(visible / typical, 1)
+    visible = np.where(amplitude > 0, amplitude * draw.log_uniform(0.04, 0.3), np.inf)
+    shrink = np.minimum(np.inf if keep_errors else visible / typical, np.ones(len(cadences)))
+    if flawed:  # Most constant stars are near a survey's limit, where few variables were labelled.
+        faint = np.maximum(draw.log_uniform(0.03, 0.5) / typical, 1)
+        shrink = np.where((amplitude == 0) & draw.chance(0.5), faint, shrink)
     err *= shrink[star]
     noise = random.normal(size=len(star)) * err
     if flawed:
         noise += _systematics(draw) * (typical * shrink)[star]
         err *= draw.log_uniform(0.4, 2.5)[star]
-    mag = _per_star(cadences, cadences.mag)[star] + signal + noise
+    mag = _per_star(cadences, cadences.mag)[star] + signal.mag + noise
     curves = _with_rows(cadences, np.ones(len(star), bool), mag, err)
-    truth = {"group": group, "period": pa.array(period, from_pandas=True), "amplitude": amplitude}
-    return replace(curves, in_magnitudes=np.ones(len(curves), bool)), pa.table(truth)
+    return replace(curves, in_magnitudes=np.ones(len(curves), bool))
 
 
 def _systematics(draw: Draw) -> np.ndarray:
     """In units of the star's typical error."""
     star, random = draw.star, draw.random
     outlier = random.random(len(star)) < (draw.chance(0.5) * draw.uniform(0, 0.03))[star]
-    flaws = outlier * random.normal(1.5, 6, len(star))
+    flaws = outlier * random.normal(draw.uniform(-5, 5)[star], draw.log_uniform(3, 15)[star])
     night = np.cumsum(np.abs(np.diff(draw.time, prepend=np.inf)) > 0.3)
     nightly = random.normal(size=len(star) + 1)[night]
-    flaws += (draw.chance(0.4) * draw.uniform(0, 0.9))[star] * nightly
+    flaws += (draw.chance(0.5) * draw.uniform(0, 1.2))[star] * nightly
     flaws += (draw.chance(0.3) * draw.uniform(0, 0.4))[star] * draw.wander(
         np.full(draw.n_stars, 365.0), 3
     )
@@ -94,7 +118,7 @@ def _systematics(draw: Draw) -> np.ndarray:
     return flaws + (draw.chance(0.2) * draw.uniform(-2.5, 2.5))[star] * second_camera
 
 
-def thin(random: np.random.Generator, curves: LightCurves, fewest: int = 25) -> LightCurves:
+def thin(random: np.random.Generator, curves: LightCurves, fewest: int | np.ndarray) -> LightCurves:
     """The same stars with fewer points, and some with a shorter baseline."""
     star = star_of_row(curves)
     draw = Draw(random, len(curves), star, curves.time)

@@ -86,7 +86,7 @@ def overtone_rr_lyrae(draw: Draw) -> Signal:
 
 
 def delta_scuti(draw: Draw) -> Signal:
-    period, amplitude = draw.log_uniform(0.051, 0.19), draw.log_uniform(0.015, 0.7)
+    period, amplitude = draw.log_uniform(0.051, 0.2), draw.log_uniform(0.015, 0.7)
     r21 = np.minimum(0.04 + amplitude, 0.4) * draw.uniform(0.7, 1.15)
     shape = _pulsation(draw, draw.phase(period), r21, draw.uniform(3.7, 4.4))
     mag = amplitude[draw.star] * shape
@@ -97,29 +97,37 @@ def delta_scuti(draw: Draw) -> Signal:
 
 
 def cepheid(draw: Draw) -> Signal:
-    period = draw.log_uniform(1.1, 35)
-    overtone = (period < 5) & draw.chance(0.25)
-    amplitude = np.where(overtone, draw.uniform(0.2, 0.5), draw.uniform(0.45, 1.2))
+    overtone = draw.chance(0.45)
+    period = np.where(overtone, draw.log_uniform(0.5, 5), draw.log_uniform(1.0, 35))
+    amplitude = np.where(overtone, draw.uniform(0.08, 0.48), draw.uniform(0.45, 1.2))
     # The Hertzsprung progression: the second harmonic fades near the resonance at 10 days.
     resonance = np.exp(-((np.log10(period / 10) / 0.15) ** 2))
-    r21 = np.where(overtone, 0.15, np.where(period < 10, 0.42, 0.32) - 0.22 * resonance)
+    r21 = np.where(
+        overtone, 0.25 - 0.04 * period, np.where(period < 10, 0.42, 0.32) - 0.22 * resonance
+    )
     phi21 = 4.15 + np.where(period < 10, 0.12 * period, 0.01 * period) + draw.uniform(-0.2, 0.2)
-    shape = _pulsation(draw, draw.phase(period), r21 * draw.uniform(0.8, 1.15), phi21)
-    return Signal(amplitude[draw.star] * shape, period, amplitude)
+    phi21 += overtone * np.minimum(1.7 * np.log10(period / 1.6), 0)
+    shape = _pulsation(draw, draw.phase(period), r21 * draw.uniform(0.7, 1.15), phi21)
+    beats = (period < 5) * draw.chance(0.25) * draw.uniform(0.15, 0.6) * amplitude
+    second_mode = _mode(draw, period * np.where(overtone, 0.805, 0.72), beats)
+    return Signal(amplitude[draw.star] * shape + second_mode, period, amplitude)
 
 
 def mira(draw: Draw) -> Signal:
-    period, amplitude = draw.log_uniform(130, 550), draw.uniform(2.5, 6)
+    period, amplitude = draw.log_uniform(130, 550), draw.uniform(2.1, 6)
     phase = draw.phase(period) + 0.03 * draw.wander(2 * period)
     shape = _pulsation(draw, phase, draw.uniform(0.02, 0.22), draw.uniform(3.8, 5.8))
     mag = amplitude[draw.star] * shape * (1 + 0.08 * draw.wander(period))
-    return Signal(mag + 0.15 * draw.wander(period), period, amplitude)
+    # A neighbour's light, or the survey's limit, often puts a floor under the minima.
+    floor = np.where(draw.chance(0.4), draw.uniform(1.8, 4) - amplitude / 2, 99)[draw.star]
+    mag = -2.5 * np.log10(10 ** (-0.4 * (mag + 0.15 * draw.wander(period))) + 10 ** (-0.4 * floor))
+    return Signal(mag, period, amplitude)
 
 
 def semiregular_or_irregular(draw: Draw) -> Signal:
     """Red giants with drifting modes and long secondary periods, and, faster, young stars."""
     young, period = draw.chance(0.2), draw.log_uniform(20, 300)
-    amplitude = np.minimum(0.004 * period * draw.log_uniform(0.5, 3.5), 1.7) + 0.05
+    amplitude = np.minimum(0.004 * period * draw.log_uniform(0.5, 3.5), 1.4) + 0.05
     amplitude = np.where(young, draw.log_uniform(0.15, 1.5), amplitude)
     regularity = np.where(young | draw.chance(0.3), 0, draw.uniform(0.4, 0.9))
     coherence = period * draw.log_uniform(2, 10)
@@ -148,15 +156,21 @@ def spotted(draw: Draw) -> Signal:
 
 def eclipsing(draw: Draw) -> Signal:
     """From contact systems, all tide, to detached and eccentric ones, all eclipse."""
-    contact = draw.chance(0.3)
-    period = np.where(contact, draw.log_uniform(0.23, 0.8), draw.log_uniform(0.5, 30))
-    amplitude = np.where(contact, draw.uniform(0.25, 0.85), draw.log_uniform(0.15, 1.8))
+    contact = draw.chance(0.45)
+    period = np.where(
+        contact,
+        0.2 + draw.random.lognormal(np.log(0.15), 0.6, draw.n_stars),
+        draw.log_uniform(0.5, 30),
+    )
+    amplitude = np.where(contact, draw.log_uniform(0.1, 0.85), draw.log_uniform(0.15, 1.8))
     detached_width = np.clip(0.085 * period**-0.35 * draw.log_uniform(0.6, 1.7), 0.015, 0.14)
     width = np.where(contact, draw.uniform(0.12, 0.17), detached_width)
-    tide = np.where(contact, draw.uniform(0.4, 0.8), 25 * width**2 * draw.uniform(0.2, 1))
+    tide = np.where(
+        contact, 1 - amplitude * draw.uniform(0.3, 1), 25 * width**2 * draw.uniform(0.2, 1)
+    )
     # Eclipses deeper than 0.75 mag cannot both be.
     ratio = np.where(
-        contact, draw.uniform(0.82, 1), draw.uniform(0.05, 1) * np.minimum(1, 0.6 / amplitude)
+        contact, draw.uniform(0.82, 1), draw.uniform(0.05, 1) * np.minimum(1, 0.7 / amplitude)
     )
     second = 0.5 + (period > 2) * draw.chance(0.25) * draw.uniform(-0.15, 0.15)
     phase, sharpness = draw.phase(period), draw.uniform(1, 1.8)[draw.star]

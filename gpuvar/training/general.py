@@ -6,44 +6,51 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 
-from gpuvar.batching import map_batches
-from gpuvar.curves import LightCurves
 from gpuvar.device import Cpu, Device
-from gpuvar.device.declarations import descriptions
+from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
-from gpuvar.features import feature_descriptions, measure, scale_free_count
-from gpuvar.groups import GROUPS, LONG_PERIOD, PULSATORS
-from gpuvar.models.general import GeneralModel, load_model, softmax
+from gpuvar.features import Measurements, feature_descriptions
+from gpuvar.groups import GROUPS, LONG_PERIOD, UNUSUAL
+from gpuvar.models.general import GeneralModel, load_model
 from gpuvar.models.labels import LPV, Labels
-from gpuvar.models.trees import Trees
-from gpuvar.periods.candidates import rank, refine, screen
-from gpuvar.periods.limits import PeriodRange
-from gpuvar.series import Series
+from gpuvar.models.network import Network
+from gpuvar.periods.choice import peak_false_alarm
+from gpuvar.periods.finalists import decide
 from gpuvar.training import TrainingOptions
-from gpuvar.training.boosting import boost
+from gpuvar.training.descent import Descent, fit_network
 from gpuvar.training.examples import Examples, examples
+from gpuvar.training.search import (
+    MIN_STARS,
+    Screened,
+    fit_chooser,
+    fit_ranker,
+    fold_all,
+    host_records,
+    screen_all,
+    without_aliases,
+)
 from gpuvar.training.surveys import Survey
 
-RANKER = {"rounds": 120, "eta": 0.2, "max_depth": 6, "min_child_weight": 1}
-DOUBLER = {"rounds": 300, "eta": 0.1, "max_depth": 7, "min_child_weight": 2}
-CLASSIFIER = {"rounds": 200, "eta": 0.25, "max_depth": 6, "min_child_weight": 1}
-EASY_LEAD, EASY_KEPT = 0.5, 0.15
-"""The ranker sees this share of the stars whose period fits better than any other by this lead."""
-MIN_STARS = 20
+CLASSIFIER = Descent()
+LOST_FALSE_ALARM, LOST_VON_NEUMANN, LOST_SPREAD = 0.01, 1.2, 1.2
+"""A degraded variable beyond all three looks like noise, and would teach that noise varies."""
 
 
 @dataclass(frozen=True)
-class Measured:
-    """An entry for each example."""
+class TrainingSet:
+    classes: tuple[str, ...]
+    parts: list[tuple[Examples, list[Screened]]]
 
-    ok: np.ndarray
-    frequency: np.ndarray
-    features: np.ndarray
+    def without(self, surveys: set[int]) -> "TrainingSet":
+        """With no star and no cadence of these surveys."""
+        return TrainingSet(self.classes, [p for p in self.parts if not p[0].surveys & surveys])
 
 
 def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
-    model = train(surveys, options)
+    options.report("Re-observing the stars, making others, and screening them all")
+    model = train(training_set(surveys, options.seed, options.device), options)
     model.save(folder)
     real = model.training["real"]
     options.report(
@@ -52,56 +59,59 @@ def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> No
     )
 
 
-def train(surveys: Sequence[Survey], options: TrainingOptions) -> GeneralModel:
-    device, periods, report = options.device, options.periods, options.report
+def training_set(surveys: Sequence[Survey], seed: int, device: Device) -> TrainingSet:
+    """Where a catalogue has splits, only `train` is used."""
+    usable = []
+    for survey in surveys:
+        labels = survey.labels
+        in_split = (labels.split == "train") | (labels.split == "").all()
+        wanted = in_split & (labels.group != "") & (survey.curves.n_points > 0)
+        usable.append(Survey(survey.curves.take(np.flatnonzero(wanted)), labels[wanted]))
+    classes = _classes(usable)
+    sets = (s for s in examples(usable, classes, np.random.default_rng(seed)) if len(s.curves))
+    return TrainingSet(classes, [(part, screen_all(part.curves, device)) for part in sets])
+
+
+def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
     random = np.random.default_rng(options.seed)
-    surveys = [s for s in map(_trainable, surveys) if len(s.curves)]
-    classes = _classes(surveys)
-    report("Re-observing the stars and making others")
-    sets = list(examples(surveys, classes, random))
+    sets, batches = [s for s, _ in data.parts], [b for _, part in data.parts for b in part]
     labels = Labels.concatenate([s.labels for s in sets])
     held_back = np.concatenate([s.held_back for s in sets])
     origin = np.concatenate([np.full(len(s.curves), s.origin) for s in sets])
 
-    if periods:
-        report(f"Fitting the period ranker to {len(origin):,} curves")
-        ranker = fit_ranker(
-            measure_examples(sets, None, device), labels, ~held_back, random, device
-        )
+    if options.periods:
+        labels = without_aliases(batches, labels)
+        options.report(f"Fitting the period search to {len(origin):,} curves")
+        ranker = fit_ranker(batches, labels, ~held_back, random, options.device)
     else:
         ranker = load_model().ranker
-    report(f"Measuring {len(origin):,} curves")
-    measured = measure_examples(sets, ranker, device)
-    report("Fitting the classifier")
-    doubler = fit_doubler(measured, labels, ~held_back, device) if periods else load_model().doubler
-    right = labels.allowed(classes)
-    usable = measured.ok & right.any(axis=1)
-    fit, check = usable & ~held_back, usable & held_back
-    names = list(feature_descriptions())
-    classifier = boost(
-        measured.features[fit], names, right[fit], np.ones(fit.sum()), CLASSIFIER, device
+    folds = fold_all(batches, ranker, options.device.threads)
+    chooser = (
+        fit_chooser(folds, labels, ~held_back, random) if options.periods else load_model().chooser
     )
 
-    margins = classifier.margins(measured.features[check], names, Cpu(1))
-    correct = right[check][np.arange(len(margins)), margins.argmax(axis=1)]
+    options.report(f"Fitting the classifier to {len(origin):,} curves")
+    measured = decide(folds, chooser, Cpu(options.device.threads)).measured
+    right = labels.allowed((*data.classes, UNUSUAL))
+    usable = instructive(measured, labels, origin == "real")
+    fitted, check = usable & ~held_back, usable & held_back
+    classifier = fit_classifier(measured.features[fitted], right[fitted], random)
+
+    names = list(feature_descriptions())
+    margins = classifier.margins(measured.stars, measured.features, names, Cpu(1))
+    correct = right[np.arange(len(margins)), margins.argmax(axis=1)]
     summary = {
         kind: {
-            "fitted": int((fit & (origin == kind)).sum()),
-            "held_back": int((origin[check] == kind).sum()),
-            "held_back_right": int(correct[origin[check] == kind].sum()),
+            "fitted": int((fitted & (origin == kind)).sum()),
+            "held_back": int((check & (origin == kind)).sum()),
+            "held_back_right": int(correct[check & (origin == kind)].sum()),
         }
         for kind in dict.fromkeys(s.origin for s in sets)
     }
-    temperature = _temperature(margins, right[check])
-    return GeneralModel(ranker, doubler, classifier, classes, temperature, summary)
-
-
-def _trainable(survey: Survey) -> Survey:
-    """Where the catalogue has splits, only `train` is used."""
-    labels = survey.labels
-    in_split = (labels.split == "train") | (labels.split == "").all()
-    wanted = in_split & (labels.group != "") & (survey.curves.n_points > 0)
-    return Survey(survey.curves.take(np.flatnonzero(wanted)), labels[wanted])
+    counts = (right[fitted] / right[fitted].sum(axis=1, keepdims=True)).sum(axis=0)[:-1] + 1
+    shares = tuple(round(float(share), 6) for share in counts / counts.sum())
+    temperature = _temperature(margins[check], right[check])
+    return GeneralModel(ranker, chooser, classifier, data.classes, shares, temperature, summary)
 
 
 def _classes(surveys: Sequence[Survey]) -> tuple[str, ...]:
@@ -114,76 +124,37 @@ def _classes(surveys: Sequence[Survey]) -> tuple[str, ...]:
     found = {"NONVAR"}.union(*(np.unique(survey.labels.group).tolist() for survey in surveys))
     if LPV in found:
         found = found - {LPV} | set(LONG_PERIOD)
+    if len(found) > constant("MAX_CLASSES"):
+        raise GpuvarError(
+            f"there are {len(found):,} classes, and the limit is {constant('MAX_CLASSES')}"
+        )
     if len(found) < 2:
         raise GpuvarError("every labelled star is NONVAR: training needs variables too")
-    return (*(group for group in GROUPS if group in found), *sorted(found - set(GROUPS)))
+    return (*(group for group in GROUPS if group in found), *sorted(found - {*GROUPS, UNUSUAL}))
 
 
-def measure_examples(sets: Sequence[Examples], ranker: Trees | None, device: Device) -> Measured:
-    """Each example's features; without a ranker, those of all its candidates."""
-
-    def job(curves: LightCurves, device: Device) -> tuple[np.ndarray, ...]:
-        series = Series.prepare(curves, device, PeriodRange())
-        candidates = refine(series, screen(series))
-        if ranker is None:
-            frequency, features = device.to_host(candidates.frequency), candidates.features
-        else:
-            measured = measure(series, candidates, rank(series, candidates, ranker))
-            frequency = device.records(measured.peaks, "Peak")["frequency"]
-            features = measured.features
-        ok = device.records(series.stars, "Star")["status"] == 0
-        return ok, np.where(frequency > 0, frequency, np.nan), device.to_host(features)
-
-    batches = map_batches(job, (s.curves for s in sets), device)
-    return Measured(*map(np.concatenate, zip(*batches, strict=True)))
-
-
-def _balance(group: np.ndarray) -> np.ndarray:
-    """Weights half way, in the logarithm, to equal groups: a survey's mix is not the sky's."""
-    _, kind, counts = np.unique(group, return_inverse=True, return_counts=True)
-    return counts[kind] ** -0.5
-
-
-def fit_ranker(
-    measured: Measured, labels: Labels, fit: np.ndarray, random: np.random.Generator, device: Device
-) -> Trees:
-    """A candidate is right if one or two of its cycles make the period."""
-    cycle = 1 / measured.frequency.T
-    may_double = ~np.isin(labels.group, [group for group in PULSATORS if group != "CEPH"])
-    right = (labels.is_period(cycle) | (labels.is_period(2 * cycle) & may_double)).T
-    names = list(descriptions("Candidate"))
-    lead = np.where(right, np.inf, measured.features[..., names.index("misfit_excess")]).min(axis=1)
-    share = np.where(lead > EASY_LEAD, EASY_KEPT, 1)
-    fit = fit & right.any(axis=1)
-    if fit.sum() < MIN_STARS:
-        raise GpuvarError("too few stars have a `period` in the labels to fit the period search")
-    weight = np.zeros(len(fit))
-    weight[fit] = _balance(labels.group[fit])
-    fit &= random.random(len(fit)) < share
-    features = measured.features[fit].reshape(-1, len(names))
-    return boost(features, names, right[fit], (weight / share)[fit], RANKER, device)
-
-
-def fit_doubler(measured: Measured, labels: Labels, fit: np.ndarray, device: Device) -> Trees:
-    """The answers are one cycle and two. Where no period settles it, the class often does."""
-    cycle, unknown = 1 / measured.frequency, np.isnan(labels.period)
-    single = np.isin(labels.group, [*PULSATORS, "SR/IRR", LPV]) & (labels.type != "RVA")
-    double = (labels.group == "ECL") & (labels.type != "EA")
-    right = np.column_stack(
-        [
-            labels.is_period(cycle) | (unknown & single),
-            labels.is_period(2 * cycle) | (unknown & double),
-        ]
+def instructive(measured: Measurements, labels: Labels, real: np.ndarray) -> np.ndarray:
+    """The examples that were measured, less the variables that degrading has turned into noise."""
+    stars, peaks = host_records(measured.stars, "Star"), host_records(measured.peaks, "Peak")
+    feature = dict(zip(feature_descriptions(), measured.features.T, strict=True))
+    lost = (
+        (peak_false_alarm(stars, peaks) > LOST_FALSE_ALARM)
+        & (feature["von_neumann"] > LOST_VON_NEUMANN)
+        & ~(feature["spread_over_err"] > LOST_SPREAD)
     )
-    fit = fit & measured.ok & right.any(axis=1)
-    names = list(feature_descriptions())[: scale_free_count()]
-    features = measured.features[fit, : len(names)]
-    return boost(features, names, right[fit], _balance(labels.group[fit]), DOUBLER, device)
+    return (stars["status"] == 0) & (real | (labels.group == "NONVAR") | ~lost)
+
+
+def fit_classifier(features: np.ndarray, right: np.ndarray, random: np.random.Generator) -> Network:
+    names, everyone = list(feature_descriptions()), np.ones((len(right), 1), bool)
+    weight = np.ones(len(right))
+    return fit_network(
+        features[:, None], everyone, names, right[:, None], weight, CLASSIFIER, random
+    )
 
 
 def _temperature(margins: np.ndarray, right: np.ndarray) -> float:
     def loss(temperature: float) -> float:
-        return -np.log((softmax(margins / temperature) * right).sum(axis=1) + 1e-9).sum()
+        return -np.log((softmax(margins / temperature, axis=1) * right).sum(axis=1) + 1e-9).sum()
 
-    # Below 1 would sharpen the trees, on the word of what may be a handful of stars.
-    return round(float(minimize_scalar(loss, bounds=(1, 4), method="bounded").x), 3)
+    return round(float(minimize_scalar(loss, bounds=(0.8, 4), method="bounded").x), 3)

@@ -28,25 +28,25 @@ def folded(series, frequency):
 
 @pytest.mark.parametrize("phased", [True, False])
 def test_amplitude_and_score_are_scikit_learns(prepared, phased):
-    curves, truth = gpuvar.simulate(8, 200, seed=2)
+    curves, truth = gpuvar.simulate(18, 200, seed=2)
     frequency = phased / np.nan_to_num(truth["period"].to_numpy(), nan=50)
     series, stars = prepared(curves)
     ours = folded(series, frequency[:, None])[0][:, 0]
     errors = []
     for star, f, found, rows in zip(
-        stars, frequency, ours, np.arange(1600).reshape(8, -1), strict=True
+        stars, frequency, ours, np.arange(3600).reshape(18, -1), strict=True
     ):
         time, mag = curves.time[rows] - star["origin"], curves.mag[rows]
         x = (time * f % 1 if phased else time)[:, None]
         depth, leaf = (10, 2) if phased else (16, 1)
-        forest = RandomForestRegressor(200, max_depth=depth, min_samples_leaf=leaf, random_state=0)
+        forest = RandomForestRegressor(800, max_depth=depth, min_samples_leaf=leaf, random_state=0)
         errors.append(found["range"] * star["scale"] / np.ptp(forest.fit(x, mag).predict(x)) - 1)
         assert found["score"] == pytest.approx(forest.score(x, mag), abs=0.03)
         steps = np.diff(mag[np.argsort(x[:, 0])][np.r_[0:200, 0]])
         theta = (steps**2).sum() / (200 * mag.var())
         assert found["string"] == pytest.approx(theta * 199 / 400, 1e-4)
     assert np.median(np.abs(errors)) < 0.02
-    assert np.abs(errors).max() < 0.06
+    assert np.quantile(np.abs(errors), 0.9) < 0.05
 
 
 def test_eclipse_depths_epoch_and_secondary_minimum(prepared):

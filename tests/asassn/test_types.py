@@ -7,7 +7,7 @@ import pytest
 
 import gpuvar
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
-from gpuvar.simulation.observing import ground_cadence
+from gpuvar.simulation.cadences import ground_cadence
 
 COPIES, POINTS = 5, 300
 MODELS = ["general"]

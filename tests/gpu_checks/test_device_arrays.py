@@ -23,7 +23,9 @@ def test_device_arrays_give_the_same_results(name, on_cpu, mock_gpu):
 
 
 def test_a_batch_crosses_once_each_way(mock_gpu):
-    gpuvar.classify(gpuvar.simulate(20)[0], device=mock_gpu)
+    for _ in range(2):  # The first batch also carries the model over.
+        mock_cupy.events.clear()
+        gpuvar.classify(gpuvar.simulate(20)[0], device=mock_gpu)
     assert [event for event, _ in groupby(mock_cupy.events)] == ["to device", "launch", "to host"]
 
 

@@ -84,7 +84,7 @@ def test_many_threads_are_clean_and_agree_with_one(workload, sanitizer, plain_ru
     ("sanitizer", "file", "sound", "faulty", "report"),
     [
         ("thread", "prepare.cu", "epochs;\n  }\n  barrier();", "epochs;\n  }", "data race"),
-        ("address", "block.cuh", "if (high >= n) continue;", "", "heap-buffer-overflow"),
+        ("address", "block.cuh", "if (high >= n) continue;", "", "AddressSanitizer: heap-"),
     ],
     ids=["missing barrier", "overrun"],
 )

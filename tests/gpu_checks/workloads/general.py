@@ -1,8 +1,11 @@
 """The default search and its features, on a short, a long, a two-band and three useless curves."""
 
 import numpy as np
+import pyarrow as pa
 
 import gpuvar
+from gpuvar.periods.limits import PeriodRange
+from gpuvar.recipes import open_model
 
 TOLERANCE = 5e-3
 
@@ -21,9 +24,12 @@ def curves():
 
 
 def run(device):
-    table = gpuvar.extract_features(curves(), device=device)
+    colours = pa.table({"source_id": [0, 2], "bp_rp": [0.6, None], "j_k": [0.3, 0.4]})
+    table = gpuvar.extract_features(curves(), device=device, stars=colours)
+    classes = open_model("general", PeriodRange()).reclassify(table, device)
+    table = table.append_column("probability", classes["probability"])
     # These compare the chosen peak with rivals, which are noise that rounding can swap.
-    fickle = ("peak_rival_margin", "peak_slow_explained", "peak_misfit_evidence")
+    fickle = ("peak_rival_margin", "peak_slow_explained", "peak_misfit_evidence", "rank_lead")
     return {
         field.name: table[field.name].to_numpy()
         for field in table.schema

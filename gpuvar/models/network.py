@@ -1,0 +1,79 @@
+"""A small fully connected network, stored as NumPy arrays and run by `kernels/network.cu`."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from gpuvar.device import Array, Device
+from gpuvar.device.declarations import constant, dtype
+from gpuvar.errors import GpuvarError
+from gpuvar.models.trees import feature_columns
+
+
+@dataclass(frozen=True)
+class Network:
+    features: tuple[str, ...]
+    inputs: np.ndarray
+    """`NetworkInput` records, whose `feature` indexes `features`."""
+    layers: tuple[np.ndarray, ...]
+    """For each layer, a row of biases above the weights. All but the last are rectified."""
+    _uploads: dict[Any, dict[str, Array]] = field(default_factory=dict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        widths = [len(self.inputs), *(layer.shape[1] for layer in self.layers)]
+        if max(widths) > constant("MAX_UNITS"):
+            raise GpuvarError(f"a network's layers have at most {constant('MAX_UNITS')} units")
+        if [len(layer) - 1 for layer in self.layers] != widths[:-1]:
+            raise GpuvarError("the network's layers do not fit one another")
+
+    @classmethod
+    def from_bytes(cls, stored: bytes, features: Sequence[str]) -> Self:
+        with np.load(io.BytesIO(stored), allow_pickle=False) as arrays:
+            inputs, *layers = arrays.values()
+        return cls(tuple(features), inputs.astype(dtype("NetworkInput")), tuple(layers))
+
+    def to_bytes(self) -> bytes:
+        """An `.npz` file without dates, so that one network is always the same bytes."""
+        named = {"inputs": self.inputs} | {f"layer_{i}": x for i, x in enumerate(self.layers)}
+        stored = io.BytesIO()
+        with zipfile.ZipFile(stored, "w") as archive:
+            for name, array in named.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.save(member, array, allow_pickle=False)
+        return stored.getvalue()
+
+    def margins(self, stars: Array, features: Array, names: Sequence[str], device: Device) -> Array:
+        """(stars, outputs), for rows whose columns are the features in `names`."""
+        key = (device.xp, device.name, tuple(names))
+        if key not in self._uploads:
+            self._uploads[key] = self._upload(names, device)
+        arrays = self._uploads[key]
+        return device.launch(
+            "network",
+            len(stars),
+            stars=stars,
+            features=features,
+            **arrays,
+            n_features=len(names),
+            n_inputs=len(arrays["inputs"]),
+            n_layers=len(self.layers),
+            n_outputs=self.layers[-1].shape[1],
+        ).margins
+
+    def _upload(self, names: Sequence[str], device: Device) -> dict[str, Array]:
+        def padding(units: int) -> tuple[int, int]:
+            return 0, -units % constant("UNIT_MULTIPLE")
+
+        inputs = np.append(self.inputs, np.zeros(padding(len(self.inputs))[1], self.inputs.dtype))
+        inputs["feature"] = feature_columns(self.features, names)[inputs["feature"]]
+        layers = [np.pad(x, (padding(len(x) - 1), padding(x.shape[1]))) for x in self.layers]
+        arrays: dict[str, np.ndarray] = {
+            "inputs": inputs.view(np.uint8).reshape(len(inputs), -1),
+            "widths": np.array([layer.shape[1] for layer in layers], np.int32),
+            "weights": np.concatenate([layer.ravel() for layer in layers], dtype=np.float32),
+        }
+        return {name: device.to_device(array) for name, array in arrays.items()}

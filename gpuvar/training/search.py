@@ -1,0 +1,153 @@
+"""Fits the two learnt parts of the default period search: the ranker and the chooser."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xgboost
+
+from gpuvar.batching import map_batches
+from gpuvar.curves import LightCurves
+from gpuvar.device import Cpu, Device
+from gpuvar.device.declarations import descriptions, dtype
+from gpuvar.errors import GpuvarError
+from gpuvar.features import Measurements, feature_descriptions, scale_free_count
+from gpuvar.groups import GROUPS, PULSATORS
+from gpuvar.models.labels import LPV, Labels
+from gpuvar.models.network import Network
+from gpuvar.models.trees import Trees
+from gpuvar.periods.candidates import Candidates, rank, refine, screen
+from gpuvar.periods.finalists import finalists
+from gpuvar.periods.limits import PeriodRange
+from gpuvar.series import Series
+from gpuvar.training.descent import Descent, fit_network, posterior_gap
+
+RANKER = {"eta": 0.2, "max_depth": 6, "max_bin": 128, "subsample": 0.8, "colsample_bynode": 0.4}
+RANKER_ROUNDS = 100
+EASY_LEAD, EASY_KEPT = 0.5, 0.1
+"""The ranker sees this share of the stars whose period fits better than any other by this lead."""
+CHOOSER = Descent(noise=0.15, decay=0.3)
+BALANCE = 0.3
+"""A group weighs as its size to 1 - BALANCE: a survey's mix of classes is not the sky's."""
+MIN_STARS = 20
+SHORT_PULSATORS, ALIAS_EVIDENCE = ("DSCT", "RRAB", "RRC/RRD"), 20
+"""In natural logarithms of the likelihood."""
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A batch with its candidates, on the host. Screening is the slow step, and is done once."""
+
+    curves: LightCurves
+    candidates: Candidates
+
+
+def screen_all(curves: LightCurves, device: Device) -> list[Screened]:
+    def job(batch: LightCurves, device: Device) -> Screened:
+        series = Series.prepare(batch, device, PeriodRange())
+        found = refine(series, screen(series))
+        return Screened(batch, Candidates(*map(device.to_host, (found.frequency, found.records))))
+
+    return list(map_batches(job, [curves], device))
+
+
+def fold_all(batches: Sequence[Screened], ranker: Trees, threads: int) -> list[Measurements]:
+    """The finalists of all the batches, joined, on the host."""
+
+    def job(batch: Screened) -> list[Measurements]:
+        series = Series.prepare(batch.curves, Cpu(1), PeriodRange())
+        return finalists(series, batch.candidates, rank(series, batch.candidates, ranker))
+
+    with ThreadPoolExecutor(threads) as pool:
+        return [
+            Measurements(
+                *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
+            )
+            for parts in zip(*pool.map(job, batches), strict=True)
+        ]
+
+
+def host_records(array: np.ndarray, struct: str) -> np.ndarray:
+    return array.view(dtype(struct))[..., 0]
+
+
+def _cycle_days(frequency: np.ndarray) -> np.ndarray:
+    return 1 / np.where(frequency > 0, frequency, np.nan)
+
+
+def _balance(group: np.ndarray) -> np.ndarray:
+    _, kind, counts = np.unique(group, return_inverse=True, return_counts=True)
+    return counts[kind] ** -BALANCE
+
+
+def _right_candidates(batches: Sequence[Screened], labels: Labels) -> np.ndarray:
+    """A candidate is right if one or two of its cycles make the period."""
+    cycle = _cycle_days(np.concatenate([batch.candidates.frequency for batch in batches]).T)
+    may_double = ~np.isin(labels.group, [group for group in PULSATORS if group != "CEPH"])
+    return (labels.is_period(cycle) | (labels.is_period(2 * cycle) & may_double)).T
+
+
+def without_aliases(batches: Sequence[Screened], labels: Labels) -> Labels:
+    """Forget a pulsator's period where another fits far better: catalogues hold aliases too."""
+    records = (host_records(batch.candidates.records, "Candidate") for batch in batches)
+    behind = np.concatenate([candidates["misfit_evidence"] for candidates in records])
+    behind = np.where(_right_candidates(batches, labels), behind, np.inf).min(axis=1)
+    alias = (behind > ALIAS_EVIDENCE) & np.isfinite(behind) & np.isin(labels.group, SHORT_PULSATORS)
+    return replace(labels, period=np.where(alias, np.nan, labels.period))
+
+
+def fit_ranker(
+    batches: Sequence[Screened],
+    labels: Labels,
+    fit: np.ndarray,
+    random: np.random.Generator,
+    device: Device,
+) -> Trees:
+    features = np.concatenate([batch.candidates.features for batch in batches])
+    right = _right_candidates(batches, labels)
+    fit = fit & right.any(axis=1)
+    if fit.sum() < MIN_STARS:
+        raise GpuvarError("too few stars have a `period` in the labels to fit the period search")
+    names = list(descriptions("Candidate"))
+    lead = np.where(right, np.inf, features[..., names.index("misfit_excess")]).min(axis=1)
+    share = np.where(lead[fit] > EASY_LEAD, EASY_KEPT, 1)
+    kept = random.random(len(share)) < share
+    weight = (_balance(labels.group[fit]) / share)[kept]
+    weight = (weight / weight.mean()).astype(np.float32)[:, None]
+    stars = np.flatnonzero(fit)[kept]
+    features, right = features[stars].reshape(-1, len(names)), right[stars]
+
+    def objective(margins: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
+        chance, gap = posterior_gap(margins.reshape(right.shape), right)
+        curvature = np.maximum(2 * chance * (1 - chance), np.float32(1e-6))
+        return (weight * gap).ravel(), (weight * curvature).ravel()
+
+    settings = RANKER | {"base_score": 0, "device": device.name, "nthread": device.threads}
+    data = xgboost.QuantileDMatrix(
+        features, np.zeros(len(features)), max_bin=int(RANKER["max_bin"]), nthread=device.threads
+    )
+    return Trees.from_booster(xgboost.train(settings, data, RANKER_ROUNDS, obj=objective), names)
+
+
+def fit_chooser(
+    folds: Sequence[Measurements], labels: Labels, fit: np.ndarray, random: np.random.Generator
+) -> Network:
+    """An answer is a finalist, one or two cycles, and a group."""
+    present = np.array([host_records(fold.stars, "Star")["status"] == 0 for fold in folds])
+    cycle = _cycle_days(np.array([host_records(f.peaks, "Peak")["frequency"] for f in folds]))
+    # Where the catalogue has no period, the class may still rule out one of the two.
+    unknown = np.isnan(labels.period) & (labels.group != "NONVAR")
+    single = np.isin(labels.group, [*PULSATORS, "SR/IRR", LPV]) & (labels.type != "RVA")
+    double = (labels.group == "ECL") & (labels.type != "EA")
+    one = labels.is_period(cycle) | (unknown & ~double)
+    two = labels.is_period(2 * cycle) | (unknown & ~single)
+    periods = (np.stack([one, two]) & present).transpose()
+    groups = labels.allowed(GROUPS)
+    groups[~groups.any(axis=1) & ~unknown] = True  # a class of the user's own
+    right = (periods[..., None] & groups[:, None, None]).reshape(len(fit), len(folds), -1)
+    fit = fit & right.any(axis=(1, 2))
+    names = list(feature_descriptions())[: scale_free_count()]
+    features = np.stack([fold.features[fit, : len(names)] for fold in folds], axis=1)
+    weight = _balance(labels.group[fit])
+    return fit_network(features, present.T[fit], names, right[fit], weight, CHOOSER, random)

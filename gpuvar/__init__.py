@@ -12,6 +12,12 @@ _HOMES = {
     "extract_features": "gpuvar.api",
     "find_periods": "gpuvar.periods.api",
     "periodogram": "gpuvar.periods.api",
+    "frequency_grid": "gpuvar.periods.periodograms",
+    "window_peaks": "gpuvar.periods.periodograms",
+    "false_alarm_probability": "gpuvar.periods.periodograms",
+    "false_alarm_level": "gpuvar.periods.periodograms",
+    "fourier_fits": "gpuvar.periods.fits",
+    "prewhiten": "gpuvar.periods.fits",
     "simulate": "gpuvar.simulation",
     "read": "gpuvar.io",
 }

@@ -52,7 +52,7 @@ class DefaultSearch:
 
     def periods(self, curves: LightCurves, device: Device) -> pa.Table:
         choice = self._fetch(*self._search(curves, device))
-        return _table(curves, choice, _period_columns(choice))
+        return search_table(curves, choice, _period_columns(choice))
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
         series, decision = self._search(curves, device)
@@ -64,7 +64,9 @@ class DefaultSearch:
             "reduced_chi2": choice.stars["reduced_chi2"],
             **dict(zip(descriptions, features, strict=True)),
         }
-        return _table(curves, choice, columns, {k: ("", text) for k, text in descriptions.items()})
+        return search_table(
+            curves, choice, columns, {k: ("", text) for k, text in descriptions.items()}
+        )
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
         classes, weighing = self.model.classes, self._weighing(curves.stars, device)
@@ -81,7 +83,7 @@ class DefaultSearch:
         periodic = _is_periodic(group, verdict, false_alarm, choice.peaks["explained"])
         columns = verdict | choice.columns(false_alarm, periodic, group == "ECL") | chances
         columns = self.refinement.refined(columns, group, curves, choice, folds)
-        return _table(curves, choice, columns, self._described() | TYPE_COLUMNS)
+        return search_table(curves, choice, columns, self._described() | TYPE_COLUMNS)
 
     def reclassify(self, table: pa.Table, device: Device) -> pa.Table:
         """Rows of `features` with the classes in place of the features.
@@ -168,12 +170,13 @@ def _period_columns(choice: Choice) -> Columns:
     return choice.columns(false_alarm, false_alarm < SIGNIFICANT, eclipsing)
 
 
-def _table(
+def search_table(
     curves: LightCurves,
     choice: Choice,
     columns: Columns,
     described: dict[str, tuple[str, str]] | None = None,
 ) -> pa.Table:
+    """`columns` between the status and the band."""
     stars = choice.stars
     named = np.array([bool(name) for name in curves.band_names])
     band = names(curves.band_names, stars["band"], (stars["n_main"] > 0) & named[stars["band"]])

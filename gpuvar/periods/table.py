@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.columns import result_table
+from gpuvar.columns import with_columns
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
@@ -19,7 +19,7 @@ from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.methods import LOMB_SCARGLE, SEARCHES, STRING
 from gpuvar.periods.search import TESTED_ORDERS, Search
 from gpuvar.periods.sweeps import Peaks
-from gpuvar.pipeline import DefaultSearch, _table
+from gpuvar.pipeline import DefaultSearch, search_table
 from gpuvar.series import Series
 
 Columns = dict[str, tuple[np.ndarray, str, str]]
@@ -66,7 +66,7 @@ class PeriodJob:
             search = Search.begin(curves, device, self.limits)
             extra |= self._peak_columns(search, found or search.peaks(LOMB_SCARGLE))
         extra |= self._further_columns(curves, device, number_column(table, "best_period"))
-        return _with_columns(curves, table, extra)
+        return _with_columns(table, extra)
 
     def _settle(self, search: Search, frequency: np.ndarray) -> np.ndarray:
         lattice = find_aliases(search.series, frequency, 1 / self.limits.min_period)["lattice"]
@@ -88,7 +88,9 @@ class PeriodJob:
         )
         chance = search.false_alarm(fits, OWN_ORDERS.get(self.method, TESTED_ORDERS))
         eclipsing = choice.faint_fraction < ECLIPSE_SHAPE
-        return _table(curves, choice, dict(choice.columns(chance, chance < SIGNIFICANT, eclipsing)))
+        return search_table(
+            curves, choice, dict(choice.columns(chance, chance < SIGNIFICANT, eclipsing))
+        )
 
     def _peak_columns(self, search: Search, found: Peaks) -> Columns:
         found = found[:, : self.peaks]
@@ -132,11 +134,8 @@ def _by_the_paper(curves: LightCurves, search: Search) -> tuple[np.ndarray, Colu
     }
 
 
-def _with_columns(curves: LightCurves, table: pa.Table, extra: Columns) -> pa.Table:
+def _with_columns(table: pa.Table, extra: Columns) -> pa.Table:
     """The table with these columns after its own, and before the reader's."""
     values = {name: column[0] for name, column in extra.items()}
-    added = result_table(curves, values, {name: column[1:] for name, column in extra.items()})
-    place = table.column_names.index("band")
-    for i in range(1, len(extra) + 1):
-        table = table.add_column(place + i, added.field(i), added.column(i))
-    return table
+    described = {name: column[1:] for name, column in extra.items()}
+    return with_columns(table, table.column_names.index("band") + 1, values, described)

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := CMakeLists.txt pyproject.toml $(shell find kernels -type f)
 
-.PHONY: install example test lint bench
+.PHONY: install example test lint bench general-model
 
 install: .venv/installed
 
@@ -26,3 +26,19 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The shipped models, from the labelled surveys in $(DATA): a folder each, with
+# lightcurves.parquet and catalog.parquet. Only their train splits are read.
+DATA ?= ../shared/data
+SURVEYS := crts_south crts_north crts_field asas3_acvs asas3_macc eros2_lmc ogle3_lmc \
+	ogle4_lmc_cepheids ogle2_be hipparcos_ogle gaia_dr3 m33_miras sdss_rrlyrae ztf_yso
+LABELLED := $(foreach s,$(SURVEYS),$(DATA)/$(s)/lightcurves.parquet --labels $(DATA)/$(s)/catalog.parquet)
+
+general-model: install
+	$(BIN)/gpuvar train $(LABELLED) --train-periods --device cpu -o gpuvar/models/shipped/general
+	$(BIN)/python -m gpuvar.training.colours $(DATA)/asassn_96/catalog.parquet \
+		$(DATA)/*_catalog/catalog.parquet $(DATA)/asas3_macc/catalog.parquet $(DATA)/ztf_yso/catalog.parquet
+
+bench: install
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check nifty-ls
+	$(BIN)/python bench/classify.py $(DATA)/crts_south/lightcurves.parquet

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(gpuvar LANGUAGES CXX)
 
 # The kernels are built once for each instruction set; gpuvar.device picks one at run time.

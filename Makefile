@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := CMakeLists.txt pyproject.toml $(shell find kernels -type f)
 
 .PHONY: install example test lint bench general-model
@@ -8,7 +9,11 @@ install: .venv/installed
 
 # Editable, so only a change to the kernels needs another install.
 .venv/installed: $(KERNELS) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test]'
+	$(PIP) --editable .
+	touch $@
+
+.venv/test-tools: .venv/installed
+	$(PIP) --editable '.[test]'
 	touch $@
 
 $(BIN)/python:
@@ -19,10 +24,10 @@ example: install
 	$(BIN)/gpuvar simulate -n 18 -o example/curves.csv
 	$(BIN)/gpuvar classify example/curves.csv
 
-test: install
+test: .venv/test-tools
 	$(BIN)/pytest
 
-lint: install
+lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -40,5 +45,5 @@ general-model: install
 		$(DATA)/*_catalog/catalog.parquet $(DATA)/asas3_macc/catalog.parquet $(DATA)/ztf_yso/catalog.parquet
 
 bench: install
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check nifty-ls
+	$(PIP) nifty-ls
 	$(BIN)/python bench/classify.py $(DATA)/crts_south/lightcurves.parquet

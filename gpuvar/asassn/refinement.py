@@ -1,8 +1,8 @@
 """From a classifier's groups and a search's periods to a catalogue's types and amplitudes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,10 +27,11 @@ from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves, to_arrow
 from gpuvar.device import Device
 from gpuvar.io import cells
+from gpuvar.models.folder import SHIPPED
 from gpuvar.models.forest import DeviceForest, Forest
 from gpuvar.periods.significance import false_alarm
 
-SHIPPED_BINARIES = Path(__file__).with_name("binaries.npz")
+BINARIES = "binaries.npz"
 GIANT_FALSE_ALARM, GIANT_POWER = 1e-3, 0.3
 """What a giant's second search must reach, where the paper's acceptance rule is not used."""
 MODE_BAND = 1.0
@@ -58,7 +59,7 @@ TYPE_COLUMNS = {
 
 @cache
 def shipped_binaries() -> Forest:
-    return Forest.from_bytes(SHIPPED_BINARIES.read_bytes())
+    return Forest.from_bytes((SHIPPED / "asassn" / BINARIES).read_bytes())
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Proposal:
     periodic: np.ndarray
     """Counts where the paper's acceptance rule is not used."""
     amplitude: np.ndarray
+    notes: Sequence[tuple[np.ndarray, str]] = ()
+    """Stars, and what their `reason` is to begin with."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Refinement:
         verdict = refine(
             self._evidence(curves, proposal, folds, summaries, shapes, scale), self.thresholds
         )
+        verdict.reasons[:0] = proposal.notes
 
         phased = _measured(summaries, verdict.fold)
         regressed = _measured(summaries, np.where(verdict.periodic, verdict.fold, IN_TIME))

@@ -213,6 +213,7 @@ class Rules:
 
     def be_stars(self, stars: np.ndarray, reason: str) -> None:
         self.verdict.name(stars, "GCAS", reason)
+        self.verdict.drop_period(stars, "period dropped: its type is irregular")
         weak = stars & ~self.regions.be_star(self.evidence.amplitude)
         self.verdict.doubt(weak, "too red or too steady for its type")
 
@@ -274,4 +275,5 @@ class Rules:
         v.periodic &= ~self.of("NONVAR", "")
         needs_period = self.of(*TYPES) & ~np.isin(v.type, APERIODIC_TYPES)
         v.doubt(needs_period & ~v.periodic, "no accepted period")
-        v.doubt(self.evidence.probability < least, f"probability below {least:g}")
+        if self.uses("low_probability"):
+            v.doubt(self.evidence.probability < least, f"probability below {least:g}")

@@ -33,6 +33,7 @@ OPTIONAL_RULES = (
     "giant_search",
     "dwarf_irregulars",
     "two_mass_alone",
+    "low_probability",
 )
 
 

@@ -1,6 +1,8 @@
 """The commands that run a model over light curves."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from gpuvar.cli.inputs import reads_curves
 from gpuvar.cli.options import (
@@ -11,6 +13,7 @@ from gpuvar.cli.options import (
     Output,
     Threads,
     open_device,
+    say,
 )
 from gpuvar.cli.running import write_catalogue
 from gpuvar.cli.stars import Deredden, Rules, Stars
@@ -69,4 +72,30 @@ def features(
     write_catalogue(job, reader, output, open_device(device, threads))
 
 
-COMMANDS = (classify, features)
+@reads_curves
+def crossmatch(
+    reader: "Reader",
+    output: Output = None,
+    stars: Stars = None,
+    table: Annotated[
+        bool, Option("--table", help="INPUT is a table of ids and positions, not light curves.")
+    ] = False,
+    cds: Annotated[
+        bool,
+        Option("--cds", help="Send the positions to CDS, for Gaia DR3, 2MASS and AllWISE."),
+    ] = False,
+    cds_url: Annotated[
+        str | None, Option(metavar="URL", help="With --cds: another address of its service.")
+    ] = None,
+) -> None:
+    """Write each star's colours, distance and Wesenheit magnitudes, as a table for --stars.
+
+    Example: gpuvar crossmatch curves.parquet --stars gaia.vot --stars 2mass.csv -o stars.parquet
+    """
+    from gpuvar.crossmatch.table import star_table
+    from gpuvar.io.results import write
+
+    write(star_table(reader, stars or [], table, cds, cds_url, say), output)
+
+
+COMMANDS = (classify, features, crossmatch)

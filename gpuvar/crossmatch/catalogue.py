@@ -91,7 +91,7 @@ def read_catalogues(source: Any, required: bool = True) -> list[Catalogue]:
     return found
 
 
-def _find(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
+def find_column(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
     # VizieR's gmag is a Sloan magnitude, its Gmag is Gaia's, and E(BP-RP) is one name.
     spelt = {c: plain(re.sub(r"^E\((.*?)\)", r"E\1", c)) for c in columns if c != "gmag"}
     return next((c for p in spellings for c in spelt if re.fullmatch(p, spelt[c])), None)
@@ -99,10 +99,10 @@ def _find(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
 
 def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
     available = sheet.schema.names
-    found = {name: c for name, q in GIVEN.items() if (c := _find(q.spellings, available))}
+    found = {name: c for name, q in GIVEN.items() if (c := find_column(q.spellings, available))}
     if not {"ra", "dec"} <= set(found):
         found = {name: c for name, c in found.items() if name not in ("ra", "dec")}
-    key, cloud = _find(ID_SPELLINGS, available), _find(quantities.CLOUD, available)
+    key, cloud = find_column(ID_SPELLINGS, available), find_column(quantities.CLOUD, available)
     if not (found or cloud) or not (key or "ra" in found):
         if required:
             raise GpuvarError(
@@ -110,9 +110,11 @@ def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
                 f"bp_rp, j_mag and the like; this has {', '.join(available[:12])}"
             )
         return
-    errors = {n: c for n in found if GIVEN[n].error and (c := _find([GIVEN[n].error], available))}
+    errors = {
+        n: c for n in found if GIVEN[n].error and (c := find_column([GIVEN[n].error], available))
+    }
     qualities = [c for c in available if re.fullmatch(quantities.QUALITY, plain(c))]
-    offset = _find(quantities.SEPARATION, available)
+    offset = find_column(quantities.SEPARATION, available)
     wanted = filter(None, [*found.values(), *errors.values(), *qualities, key, cloud, offset])
     selected = list(dict.fromkeys(wanted))
     pieces = [_piece(table, sheet, found, errors, qualities) for table in sheet.read(selected)]

@@ -16,3 +16,12 @@ class TrainingOptions:
     """lpv: how many sets of hyperparameters the random search tries."""
     report: Callable[[str], None] = lambda _: None
     """Takes each line of progress and of the final summary."""
+    trees: int = 800
+    per_group: int | None = None
+    """asassn: the most stars of each group of each survey."""
+    refine: bool = False
+    """asassn: run the paper's loop from V1 to V2."""
+    augment: bool = False
+    """asassn: add made stars, and draw the colours that are missing."""
+    rules: str | None = None
+    """asassn: a file of thresholds for that loop."""

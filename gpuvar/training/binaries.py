@@ -67,4 +67,4 @@ def fold_shapes(curves: LightCurves, device: Device) -> np.ndarray:
     period = number_column(search.periods(curves, device), "best_period")
     series = Series.prepare(curves, device, search.limits)
     shapes = regress(series, device.to_device(1 / period[:, None])).shapes
-    return device.to_host(shapes).view(np.float32)[:, 0]
+    return device.to_host(shapes).view(np.float32)[:, 0].copy()

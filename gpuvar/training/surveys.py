@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from gpuvar.crossmatch import StarTables
 from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader
 from gpuvar.io.results import read_table
+from gpuvar.models.catalogues import as_labels
 from gpuvar.models.labels import Labels
 
 
@@ -15,6 +18,17 @@ from gpuvar.models.labels import Labels
 class Survey:
     curves: LightCurves
     labels: Labels
+
+    def take(self, stars: np.ndarray) -> "Survey":
+        return Survey(self.curves.take(stars), self.labels[stars])
+
+    def trainable(self) -> "Survey":
+        """The stars with a group and points; where the catalogue has splits, of `train` alone."""
+        split = self.labels.split
+        wanted = (split == "train") | (split == "").all()
+        return self.take(
+            np.flatnonzero(wanted & (self.labels.group != "") & (self.curves.n_points > 0))
+        )
 
 
 def read_surveys(
@@ -39,6 +53,8 @@ def read_surveys(
         if part.failures:
             raise GpuvarError(part.failures.pop(0))
         curves = LightCurves.concatenate(batches)
-        matched = Labels.matching(labels, curves.source_id)
-        surveys.append(Survey(StarTables.open(stars).including(labels).attach(curves), matched))
+        curves = StarTables.open(stars).including(labels).attach(curves)
+        surveys.append(
+            Survey(curves, Labels.matching(as_labels(labels, curves.stars), curves.source_id))
+        )
     return surveys

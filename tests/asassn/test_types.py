@@ -10,7 +10,7 @@ from gpuvar.asassn.verdict import GROUP_OF_TYPE
 from gpuvar.simulation.cadences import ground_cadence
 
 COPIES, POINTS = 5, 300
-MODELS = ["general"]
+MODELS = ["general", "asassn"]
 
 
 def wave(time, period, size):
@@ -86,7 +86,7 @@ STARS = {  # type: signal, period, colours
     "SR": (semiregular(110, 0.6), 110, GIANT),
     "SRD": (semiregular(110, 0.6), 110, star(-6.5, 1.7, 0.9)),
     "L": (irregular(8, 38, 0.5), None, GIANT),
-    "GCAS": (irregular(100, 3000, 0.5), ..., star(-2.8, 0.2, 0.1, 0.1)),
+    "GCAS": (irregular(100, 3000, 0.5), None, star(-2.8, 0.2, 0.1, 0.1)),
     "YSO": (irregular(3, 100, 0.9), ..., star(1.5, 2.0, 1.6, 0.6)),
     "M": (pulsation(310, 4.2, 0.12, 4.5), 310, star(-8.6, 5.0, 1.5)),
     "VAR": (pulsation(310, 4.2, 0.12, 4.5), ..., star(4, 5.0, 1.5)),
@@ -168,9 +168,9 @@ def test_group_type_and_period_agree_whatever_the_colours(model):
         kind, sure = row["type"].rstrip(":"), not row["type"].endswith(":")
         assert kind == "VAR" or GROUP_OF_TYPE[kind] == row["group"]
         assert (row["period"] is None) == (row["epoch"] is None)
-        if kind in ("L", "CST"):
+        if kind in ("L", "GCAS", "CST"):
             assert row["period"] is None
-        elif sure and kind not in ("VAR", "YSO", "GCAS"):
+        elif sure and kind not in ("VAR", "YSO"):
             assert row["period"] is not None
         overruled = row[f"prob_{row['group']}"] < row["probability"]
         if overruled or not sure or row["period"] not in (None, row["best_period"]):

@@ -1,0 +1,57 @@
+// The statistics of the main band in Table 2 of Jayasinghe+2019. No point is weighted or clipped.
+#include "series.cuh"
+
+// Those with a unit are missing for a star that is not in magnitudes.
+struct MagnitudeStatistics {
+  float spread;       // A: the range from the 5% to the 95% quantile, in mag
+  float skew;         // third standardised moment
+  float kurtosis;     // fourth standardised moment, less 3
+  float m_test;       // T_m: (faintest - median) / (faintest - brightest)
+  float iqr;          // the range from the 25% to the 75% quantile, in mag
+  float high_low;     // A_HL: rms deviation of the points fainter than the mean, over that of the others
+  float rms;          // root mean square about the median, in mag
+  float sigma;        // sample standard deviation, in mag
+  float mad;          // median absolute deviation from the median, in mag
+  float inverse_eta;  // 1 / eta: the variance over the mean squared difference of successive points
+  float slope;        // of the least-squares line, in mag a day
+};
+
+DEVICE void magnitude_statistics(int job,
+                                 const Star* stars IN(stars),
+                                 const Point* main IN(points),
+                                 MagnitudeStatistics* statistics OUT(stars),
+                                 float* sorted SCRATCH(longest)) {
+  const Star star = stars[job];
+  if (star.status != ok) return;
+  const Point* points = main + star.start;
+  const int n = star.n_main;
+  const double unit = star.in_magnitudes ? star.scale : missing();
+  const auto in_mag = [&](double size) { return unit > 0 ? float(clamp(unit * size, -1e30, 1e30)) : missing(); };
+  const auto average = [&](auto term) { return sum_over(n, [&](int j) { return double(term(j)); }) / n; };
+  MagnitudeStatistics out;
+
+  sort_into(sorted, n, [&](int j) { return points[j].value; });
+  const float median = quantile(sorted, n, 0.5f);
+  out.spread = in_mag(quantile(sorted, n, 0.95f) - quantile(sorted, n, 0.05f));
+  out.iqr = in_mag(quantile(sorted, n, 0.75f) - quantile(sorted, n, 0.25f));
+  out.m_test = (sorted[n - 1] - median) / (sorted[n - 1] - sorted[0]);
+  sort_into(sorted, n, [&](int j) { return absolute(points[j].value - median); });
+  out.mad = in_mag(quantile(sorted, n, 0.5f));
+
+  const double mean = average([&](int j) { return points[j].value; });
+  const auto deviation = [&](int j) { return points[j].value - mean; };
+  const double variance = average([&](int j) { return square(deviation(j)); });
+  out.skew = average([&](int j) { return deviation(j) * square(deviation(j)); }) / (variance * sqrt(variance));
+  out.kurtosis = average([&](int j) { return square(square(deviation(j))); }) / square(variance) - 3;
+  out.rms = in_mag(sqrt(variance + square(mean - median)));
+  out.sigma = in_mag(sqrt(variance * n / (n - 1)));
+  const double faint = average([&](int j) { return deviation(j) > 0; });
+  const double faint_part = average([&](int j) { return square(greater(deviation(j), 0.0)); });
+  out.high_low = sqrt(faint_part * (1 - faint) / (faint * (variance - faint_part)));
+  out.inverse_eta = variance / average([&](int j) { return j ? square(deviation(j) - deviation(j - 1)) : 0; });
+  const double middle = average([&](int j) { return points[j].time; });
+  const double span = average([&](int j) { return square(points[j].time - middle); }) + 1e-30;
+  out.slope = in_mag(average([&](int j) { return deviation(j) * (points[j].time - middle); }) / span);
+  if (first_thread()) statistics[job] = out;
+}
+KERNEL(magnitude_statistics, 64)

@@ -103,6 +103,7 @@ def published_types(data, split):
         periods=periods,
         fold=np.zeros(len(table), int),
         periodic=np.isfinite(periods),
+        passable=np.zeros(len(table), bool),
         amplitude=amplitude,
         regression_amplitude=amplitude,
         r21=unknown,

@@ -61,7 +61,9 @@ class GeneralRefinement(Refinement):
             (variable & doubled & ~single)
             | belongs("ECL", "CEPH")
             | (coloured & belongs("DSCT", "RRC/RRD", "SR/IRR")),
-            searched_again | (~giant & (mode > NOTABLE_MODE) & uses("fundamental_period")),
+            searched_again
+            | (giant & coloured)
+            | (~giant & (mode > NOTABLE_MODE) & uses("fundamental_period")),
             giant
             | ~variable
             | (strength < STRONG_PEAK)

@@ -159,14 +159,13 @@ class Refinement:
         chance = false_alarm(
             second["power"], second["n_effective"], band * second["time_spread"], 1
         )
-        if self.thresholds.uses("acceptance"):
-            rule = limits.acceptance
-            limit = np.where(periods < rule.long_from, rule.string_short, rule.string_long)
-            periodic = (summaries["fitted"][:, :IN_TIME] > 0) & (
-                summaries["string"][:, :IN_TIME] < limit
-            )
-        else:
-            regular = (chance < GIANT_FALSE_ALARM) & (second["power"] > GIANT_POWER)
+        rule, string = limits.acceptance, summaries["string"][:, :IN_TIME]
+        limit = np.where(periods < rule.long_from, rule.string_short, rule.string_long)
+        periodic = smooth = (summaries["fitted"][:, :IN_TIME] > 0) & (string < limit)
+        significant = giant & (chance < GIANT_FALSE_ALARM)
+        passable = significant & smooth[:, SECOND]
+        if not self.thresholds.uses("acceptance"):
+            regular = significant & (second["power"] > GIANT_POWER)
             periodic = np.column_stack([proposal.periodic, proposal.periodic, regular])
         fundamental = 1 / np.minimum(other, proposal.frequency)
         ratio = 1 / (np.maximum(other, proposal.frequency) * fundamental)
@@ -183,6 +182,7 @@ class Refinement:
             periods=periods,
             fold=fold,
             periodic=periodic,
+            passable=passable,
             amplitude=proposal.amplitude,
             regression_amplitude=scale * regressed["range"],
             r21=(shapes["r21"] * known)[:, ONE_CYCLE],

@@ -257,6 +257,10 @@ class Rules:
         if not self.uses("giant_search"):
             searched &= (v.period < g.min_period) & e.periodic[:, SECOND]
         v.periodic &= ~searched
+        if self.uses("giant_acceptance"):
+            sure = stars & self.regions.giant & ~v.periodic & e.passable
+            searched |= sure
+            v.periodic |= sure
         v.refold(searched, SECOND, f"period from a search above {g.min_period:g} d")
         v.drop_period(stars & (v.period < g.min_period), "period dropped: too short for a giant")
         v.name(stars & ~v.periodic, "L", "no accepted period")

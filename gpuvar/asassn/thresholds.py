@@ -31,6 +31,7 @@ OPTIONAL_RULES = (
     "mira_region",
     "mira_halving",
     "giant_search",
+    "giant_acceptance",
     "dwarf_irregulars",
     "two_mass_alone",
     "low_probability",

@@ -40,6 +40,8 @@ class Evidence:
     """The search's choice of ONE_CYCLE or TWO_CYCLES."""
     periodic: np.ndarray
     """(stars, 3): whether each of `periods` would be accepted."""
+    passable: np.ndarray
+    """Whether an SR/IRR star's SECOND is significant and passes the paper's acceptance rule."""
     amplitude: np.ndarray
     regression_amplitude: np.ndarray
     r21: np.ndarray

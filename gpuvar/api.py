@@ -1,6 +1,7 @@
 """The Python functions. Each takes LightCurves, or anything that `gpuvar.read` takes."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ def classify(
     *,
     deredden: bool = False,
     rules: str | os.PathLike[str] | None = None,
+    priors: Mapping[str, float] | None = None,
     min_period: float = MIN_PERIOD,
     max_period: float = MAX_PERIOD,
     threads: int | None = None,
@@ -28,8 +30,9 @@ def classify(
     """Each star's type, probabilities, period and amplitude, in the order of the input.
 
     `stars` is a table of positions, colours or distances, or a list of them, as paths or in memory.
+    `priors` gives the shares of the input that you expect, such as `{"NONVAR": 0.98}`.
     """
-    recipe = open_model(model, PeriodRange(min_period, max_period), rules)
+    recipe = open_model(model, PeriodRange(min_period, max_period), rules, priors)
     job = with_stars(recipe.classify, stars, deredden)
     return run_job(job, read(curves), select_device(device, threads))
 

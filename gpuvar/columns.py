@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuvar.curves import LightCurves, described, to_arrow
+from gpuvar.device.declarations import enumeration
 
 COLUMNS = {
     "status": ("", "ok, or why the star has no result"),
@@ -45,6 +46,27 @@ def result_table(
 ) -> pa.Table:
     """The id, then `columns`, then what the reader learned of each star."""
     return with_columns(curves.stars, 1, columns, others)
+
+
+def search_table(
+    curves: LightCurves,
+    stars: np.ndarray,
+    columns: Mapping[str, np.ndarray | pa.Array],
+    others: Mapping[str, tuple[str, str]] | None = None,
+    status: np.ndarray | None = None,
+) -> pa.Table:
+    """`columns`, between those that follow from the `Star` records. `status` overrules theirs."""
+    measured = stars["n_main"] > 0
+    named = np.array([bool(name) for name in curves.band_names])[stars["band"]]
+    first = {
+        "status": names(enumeration("Status"), stars["status"] if status is None else status),
+        "n_points": curves.n_points,
+    }
+    last = {
+        "baseline": np.where(measured, stars["span"], np.nan),
+        "band": names(curves.band_names, stars["band"], measured & named),
+    }
+    return result_table(curves, {**first, **columns, **last}, others)
 
 
 def with_columns(

@@ -6,3 +6,5 @@ LONG_PERIOD = ("M", "SR/IRR")
 """What a catalogue means by the label LPV."""
 UNUSUAL = "unusual"
 """The classifier's extra answer, learnt from made outbursts, quasars and dippers."""
+UNUSUAL_FROM = 0.5
+"""The novelty above which a star is flagged, and has no period."""

@@ -9,13 +9,14 @@ import pyarrow as pa
 
 from gpuvar.asassn.general import GeneralRefinement
 from gpuvar.asassn.refinement import TYPE_COLUMNS
-from gpuvar.columns import names, result_table, with_columns
+from gpuvar.columns import names, search_table, with_columns
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
-from gpuvar.device.declarations import dtype, enumeration
+from gpuvar.device.declarations import dtype
 from gpuvar.errors import GpuvarError
 from gpuvar.features import feature_descriptions
+from gpuvar.groups import UNUSUAL_FROM
 from gpuvar.models.general import GeneralModel, load_model
 from gpuvar.models.weighing import Weighing, prior_odds
 from gpuvar.periods.candidates import rank, refine, screen
@@ -28,8 +29,6 @@ CERTAIN = 0.9
 """Above this probability, a periodic class keeps its period, significant or not."""
 MIN_REGULARITY = 0.3
 """The share of its variance that a semi-regular or irregular star's period must explain."""
-UNUSUAL_FROM = 0.5
-"""The novelty above which a star is flagged, and has no period."""
 
 Columns = dict[str, np.ndarray | pa.Array]
 
@@ -52,7 +51,7 @@ class DefaultSearch:
 
     def periods(self, curves: LightCurves, device: Device) -> pa.Table:
         choice = self._fetch(*self._search(curves, device))
-        return search_table(curves, choice, _period_columns(choice))
+        return search_table(curves, choice.stars, _period_columns(choice))
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
         series, decision = self._search(curves, device)
@@ -65,17 +64,17 @@ class DefaultSearch:
             **dict(zip(descriptions, features, strict=True)),
         }
         return search_table(
-            curves, choice, columns, {k: ("", text) for k, text in descriptions.items()}
+            curves, choice.stars, columns, {k: ("", text) for k, text in descriptions.items()}
         )
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
         classes, weighing = self.model.classes, self._weighing(curves.stars, device)
         self.refinement.forest(device)  # It goes to the device before the batch.
         series, decision = self._search(curves, device)
-        measured = decision.measured
-        weighed = weighing.chances(series.stars, measured.features, list(feature_descriptions()))
-        odds = device.xp.stack([-decision.doubling_odds, decision.doubling_odds], axis=1)
-        folds = self.refinement.measure(curves, series, measured, weighed[0], odds, classes)
+        weighed = weighing.chances(
+            series.stars, decision.measured.features, list(feature_descriptions())
+        )
+        folds = self.refinement.measure(curves, series, decision, weighed[0], classes)
 
         choice = self._fetch(series, decision)
         group, verdict, chances = self._class_columns(weighed, choice.ok, device)
@@ -83,7 +82,7 @@ class DefaultSearch:
         periodic = _is_periodic(group, verdict, false_alarm, choice.peaks["explained"])
         columns = verdict | choice.columns(false_alarm, periodic, group == "ECL") | chances
         columns = self.refinement.refined(columns, group, curves, choice, folds)
-        return search_table(curves, choice, columns, self._described() | TYPE_COLUMNS)
+        return search_table(curves, choice.stars, columns, self._described() | TYPE_COLUMNS)
 
     def reclassify(self, table: pa.Table, device: Device) -> pa.Table:
         """Rows of `features` with the classes in place of the features.
@@ -168,18 +167,3 @@ def _period_columns(choice: Choice) -> Columns:
     false_alarm = choice.false_alarm()
     eclipsing = (choice.cycles == 2) | (choice.faint_fraction < ECLIPSE_SHAPE)
     return choice.columns(false_alarm, false_alarm < SIGNIFICANT, eclipsing)
-
-
-def search_table(
-    curves: LightCurves,
-    choice: Choice,
-    columns: Columns,
-    described: dict[str, tuple[str, str]] | None = None,
-) -> pa.Table:
-    """`columns` between the status and the band."""
-    stars = choice.stars
-    named = np.array([bool(name) for name in curves.band_names])
-    band = names(curves.band_names, stars["band"], (stars["n_main"] > 0) & named[stars["band"]])
-    baseline = np.where(stars["n_main"] > 0, stars["span"], np.nan)
-    first = {"status": names(enumeration("Status"), stars["status"]), "n_points": curves.n_points}
-    return result_table(curves, {**first, **columns, "baseline": baseline, "band": band}, described)

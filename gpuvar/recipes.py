@@ -1,6 +1,7 @@
 """The kinds of model. Each has a module that runs it, and one in `gpuvar.training` that fits it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from typing import Protocol
@@ -31,9 +32,15 @@ class Recipe(Protocol):
 
 
 def open_model(
-    model: str | os.PathLike[str], limits: PeriodRange, rules: str | os.PathLike[str] | None = None
+    model: str | os.PathLike[str],
+    limits: PeriodRange,
+    rules: str | os.PathLike[str] | None = None,
+    priors: Mapping[str, float] | None = None,
 ) -> Recipe:
-    """A shipped model by name, or the model in a folder. `rules` is a file of thresholds."""
+    """A shipped model by name, or the model in a folder.
+
+    `rules` is a file of thresholds, and `priors` the shares of the input that some classes have.
+    """
     folder = locate(model)
     recipe = read_manifest(folder)["recipe"]
     if recipe not in RECIPES:
@@ -41,6 +48,12 @@ def open_model(
             f"{folder} holds a model of the unknown recipe {recipe!r}: upgrade gpuvar"
         )
     opened = import_module(RECIPES[recipe]).open_recipe(folder, limits)
+    if priors:
+        if not hasattr(opened, "priors"):
+            raise GpuvarError(
+                f"a model of the recipe {recipe} is not calibrated, and takes no priors"
+            )
+        opened = replace(opened, priors=priors)
     if rules is None:
         return opened
     if not hasattr(opened, "refinement"):

@@ -80,7 +80,7 @@ def test_priors_follow_bayes_rule(device):
 )
 def test_impossible_priors_are_refused(priors):
     with pytest.raises(gpuvar.GpuvarError, match=r"no class|priors are shares"):
-        replace(open_model("general", PeriodRange()), priors=priors)
+        gpuvar.classify(ref.batch(AMBIGUOUS), priors=priors)
 
 
 def test_colours_tip_a_doubtful_star_and_change_nothing_when_absent(device):
@@ -102,6 +102,7 @@ def test_a_nova_is_flagged_and_gets_no_confident_type_or_period(device):
     stars = ref.batch(ref.observed(nova), ref.observed(lambda t: ref.sawtooth(t, 0.57)))
     odd, usual = gpuvar.classify(stars, device=device).to_pylist()
     assert odd["novelty"] > 0.8 and odd["probability"] < 0.3 and odd["period"] is None
+    assert odd["type"].endswith(":") and "unlike any class" in odd["reason"]
     assert usual["novelty"] < 0.01
 
 

@@ -114,6 +114,7 @@ def test_scores_worked_by_hand():
             "group": ["ECL", "RRC/RRD", None, "ROT", "ECL", "ECL"],
             "type": [None, "RRD", None, None, None, None],
             "period": [3, 0.5, 300, 2, 1, 1],
+            "amplitude": [0.5, 0.5, 2, 0.5, 0.5, 0.5],
             "split": ["test"] * 5 + ["train"],
         }
     )
@@ -122,3 +123,6 @@ def test_scores_worked_by_hand():
     assert scores["groups"]["macro_f1"] == pytest.approx((0.5 + 1 + 0 + 1) / 4)
     periods = scores["periods"]
     assert (periods["right"], periods["halved"], periods["in_phase"]) == (3 / 5, 1 / 5, 0)
+    cell = {"period": "1-5", "amplitude": "0.3-1", "stars": 2}
+    assert cell | {"period_right": 0, "variable": 0.5, "group_right": 0} in scores["completeness"]
+    assert [cell["period_right"] for cell in scores["completeness"]] == [1, 0, 1]

@@ -12,8 +12,9 @@ from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.asassn.verdict import SECOND, TWO_CYCLES
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array
-from gpuvar.features import Measurements
+from gpuvar.groups import UNUSUAL_FROM
 from gpuvar.periods.choice import Choice
+from gpuvar.periods.finalists import Decision
 from gpuvar.series import Series
 
 STRONG_PEAK, NOTABLE_MODE = 100, 18
@@ -30,19 +31,19 @@ class GeneralRefinement(Refinement):
         self,
         curves: LightCurves,
         series: Series,
-        measured: Measurements,
-        margins: Array,
-        doubling: Array,
+        decision: Decision,
+        chances: Array,
         classes: Sequence[str],
     ) -> Folds:
         limits, uses, belongs = (
             self.thresholds.limits,
             self.thresholds.uses,
-            membership(margins, classes),
+            membership(chances, classes),
         )
+        measured = decision.measured
         frequency = field_of(measured.peaks, "Peak", "frequency")
         second = second_peaks(series, frequency, belongs, limits)
-        doubled, variable = doubling[:, 1] > doubling[:, 0], ~belongs("NONVAR")
+        doubled, variable = decision.doubling_odds > 0, ~belongs("NONVAR")
         single, giant = belongs("DSCT", "RRAB", "RRC/RRD", "M"), belongs("SR/IRR")
         # These stars' periods may change on account of their colours.
         coloured = belongs(*(classes if "w_rp" in curves.stars.column_names else ()))
@@ -90,6 +91,7 @@ class GeneralRefinement(Refinement):
             choice.cycles,
             periodic,
             columns["amplitude"],
+            columns["novelty"] > UNUSUAL_FROM,
         )
         verdict, added = self.decide(curves, proposal, folds)
         # A double-mode star keeps the amplitude of its stronger mode.

@@ -13,11 +13,10 @@ from gpuvar.asassn.multiples import like_cycles
 from gpuvar.asassn.refinement import BINARIES, TYPE_COLUMNS, Proposal, Refinement, shipped_binaries
 from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.asassn.verdict import Verdict
-from gpuvar.columns import names, result_table
+from gpuvar.columns import search_table
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
-from gpuvar.device.declarations import enumeration
 from gpuvar.errors import GpuvarError
 from gpuvar.models.folder import MANIFEST, read_folder
 from gpuvar.models.forest import Forest
@@ -50,7 +49,7 @@ class AsassnRecipe:
         columns = {n: features[n] for n in feature_columns() if n not in curves.stars.column_names}
         stars = device.records(series.stars, "Star")
         columns = {"best_period": found["best_period"], **columns}
-        return _table(curves, stars, found["status"], columns, feature_columns())
+        return search_table(curves, stars, columns, feature_columns(), found["status"])
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
         found, series, features = examine(curves, device, self.limits)
@@ -85,7 +84,7 @@ class AsassnRecipe:
             "amplitude": TYPE_COLUMNS["amplitude_rfr"],
             **{f"prob_{name}": ("", f"The forest's vote for {name}") for name in classes},
         }
-        return _table(curves, stars, found["status"], columns, TYPE_COLUMNS | described)
+        return search_table(curves, stars, columns, TYPE_COLUMNS | described, found["status"])
 
 
 def examine(
@@ -133,21 +132,3 @@ def judge(
         notes=[(cycles > 2, "best_period holds several like cycles, and was divided")],
     )
     return refinement.decide(curves, proposal, folds)
-
-
-def _table(
-    curves: LightCurves,
-    stars: np.ndarray,
-    status: np.ndarray,
-    columns: dict[str, Any],
-    described: dict[str, tuple[str, str]],
-) -> pa.Table:
-    named = np.array([bool(name) for name in curves.band_names])
-    last = {
-        "baseline": np.where(stars["n_main"] > 0, stars["span"], np.nan),
-        "band": names(
-            curves.band_names, stars["band"], (stars["n_main"] > 0) & named[stars["band"]]
-        ),
-    }
-    first = {"status": names(enumeration("Status"), status), "n_points": curves.n_points}
-    return result_table(curves, first | columns | last, described)

@@ -76,6 +76,7 @@ class Proposal:
     periodic: np.ndarray
     """Counts where the paper's acceptance rule is not used."""
     amplitude: np.ndarray
+    unusual: np.ndarray | None = None
     notes: Sequence[tuple[np.ndarray, str]] = ()
     """Stars, and what their `reason` is to begin with."""
 
@@ -100,6 +101,11 @@ class Refinement:
             self._evidence(curves, proposal, folds, summaries, shapes, scale), self.thresholds
         )
         verdict.reasons[:0] = proposal.notes
+        if proposal.unusual is not None:
+            verdict.periodic &= ~proposal.unusual
+            verdict.doubt(
+                proposal.unusual, "unlike any class: perhaps an outburst, quasar or dipper"
+            )
 
         phased = _measured(summaries, verdict.fold)
         regressed = _measured(summaries, np.where(verdict.periodic, verdict.fold, IN_TIME))

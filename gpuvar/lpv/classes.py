@@ -32,7 +32,7 @@ def labelled_classes(labels: Labels) -> np.ndarray:
         (np.isin(group, (LPV, "M", "MIRA", "SR")), EITHER_LPV),
         (np.isin(labels.type, ERRATIC_TYPES), VAR),
         (group == "SR/IRR", EITHER_LPV),
-        ((group != "") | (labels.label == "OTHER"), VAR),
+        ((group != "") | labels.other, VAR),
     ]
     conditions, kinds = zip(*rules, strict=True)
     return np.select(conditions, kinds, UNLABELLED)

@@ -47,6 +47,9 @@ class Labels:
     type: np.ndarray
     split: np.ndarray
     period: np.ndarray
+    amplitude: np.ndarray
+    other: np.ndarray
+    """Whether the group is OTHER: a variable outside the groups, which has no `group` here."""
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
@@ -58,6 +61,8 @@ class Labels:
             text_column(table, "type"),
             text_column(table, "split"),
             np.where(period > 0, period, np.nan),
+            number_column(table, "amplitude"),
+            group == "OTHER",
         )
 
     @classmethod

@@ -26,6 +26,14 @@ def report(scores: dict[str, Any]) -> str:
             "\nThe adopted period, to the tolerances of Jayasinghe+2019 (Table 4)",
             _grid(periods["by_tolerance"]),
         ]
+    if cells := scores.get("completeness"):
+        rows = {
+            f"{cell['period']} d, {cell['amplitude']} mag": {
+                k: v for k, v in cell.items() if k not in ("period", "amplitude")
+            }
+            for cell in cells
+        }
+        lines += ["\nCompleteness, by the catalogue's period and amplitude", _grid(rows)]
     return "\n".join(lines)
 
 

@@ -10,6 +10,7 @@ from gpuvar.asassn.verdict import GROUP_OF_TYPE
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import LONG_PERIOD
 from gpuvar.models.catalogues import as_labels
+from gpuvar.models.completeness import completeness
 from gpuvar.models.labels import LPV, Labels, number_column, text_column
 
 DRIFT_BELOW_DAYS, MAX_DRIFT_CYCLES = 10, 0.1
@@ -58,7 +59,22 @@ def evaluate(result: pa.Table, labels: pa.Table, split: str | None = None) -> di
         scores["types"] = _types(result.filter(typed), truth[typed])
     if "best_period" in result.column_names and (known := np.isfinite(truth.period)).any():
         scores["periods"] = _periods(result.filter(known), truth[known])
+        if np.isfinite(truth.amplitude[known]).any():
+            scores["completeness"] = _completeness(result.filter(known), truth[known])
     return scores
+
+
+def _completeness(result: pa.Table, truth: Labels) -> list[dict[str, Any]]:
+    adopted = "period" if "period" in result.column_names else "best_period"
+    recovered = {"period_right": truth.is_period(number_column(result, adopted))}
+    if "group" in result.column_names:
+        given = text_column(result, "group")
+        either = (truth.group == LPV) & np.isin(given, LONG_PERIOD)
+        recovered |= {
+            "variable": ~np.isin(given, ("", "NONVAR")),
+            "group_right": (given == truth.group) | either,
+        }
+    return completeness(truth.period, truth.amplitude, recovered)
 
 
 def _share(right: np.ndarray) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.columns import with_columns
+from gpuvar.columns import search_table, with_columns
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
@@ -19,7 +19,7 @@ from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.methods import LOMB_SCARGLE, SEARCHES, STRING
 from gpuvar.periods.search import TESTED_ORDERS, Search
 from gpuvar.periods.sweeps import Peaks
-from gpuvar.pipeline import DefaultSearch, search_table
+from gpuvar.pipeline import DefaultSearch
 from gpuvar.series import Series
 
 Columns = dict[str, tuple[np.ndarray, str, str]]
@@ -89,7 +89,7 @@ class PeriodJob:
         chance = search.false_alarm(fits, OWN_ORDERS.get(self.method, TESTED_ORDERS))
         eclipsing = choice.faint_fraction < ECLIPSE_SHAPE
         return search_table(
-            curves, choice, dict(choice.columns(chance, chance < SIGNIFICANT, eclipsing))
+            curves, choice.stars, choice.columns(chance, chance < SIGNIFICANT, eclipsing)
         )
 
     def _peak_columns(self, search: Search, found: Peaks) -> Columns:

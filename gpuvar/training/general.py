@@ -60,13 +60,7 @@ def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> No
 
 
 def training_set(surveys: Sequence[Survey], seed: int, device: Device) -> TrainingSet:
-    """Where a catalogue has splits, only `train` is used."""
-    usable = []
-    for survey in surveys:
-        labels = survey.labels
-        in_split = (labels.split == "train") | (labels.split == "").all()
-        wanted = in_split & (labels.group != "") & (survey.curves.n_points > 0)
-        usable.append(Survey(survey.curves.take(np.flatnonzero(wanted)), labels[wanted]))
+    usable = [survey for survey in map(Survey.trainable, surveys) if len(survey.curves)]
     classes = _classes(usable)
     sets = (s for s in examples(usable, classes, np.random.default_rng(seed)) if len(s.curves))
     return TrainingSet(classes, [(part, screen_all(part.curves, device)) for part in sets])

@@ -1,6 +1,7 @@
 """Compiles the kernels with NVRTC and runs them through CuPy."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,13 @@ from gpuvar.errors import GpuvarError
 NVRTC_OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 MIN_COMPUTE_CAPABILITY = 75
 SCRATCH_SHARE = 16
-"""A launch's scratch may take one part in this many of the device's memory."""
+"""A launch's scratch may take one part in this many of the device's free memory."""
+BATCH_SHARE = 16
+"""So may a batch's points, and so may its stars. Four batches then take three quarters at most."""
+POINT_BYTES, STAR_BYTES = 128, 16_384
+"""Allowances for the arrays of one batch. If they prove too small, the batch is halved."""
+OUT_OF_MEMORY = re.compile(r"bad_alloc|out.of.memory|memory.?allocation", re.IGNORECASE)
+"""How CUDA, RMM and XGBoost put it. Only CuPy's own pool raises a MemoryError."""
 
 
 @cache
@@ -30,6 +37,7 @@ def _compile(path: Path) -> Any:
 
 class Cuda(Device):
     max_batches = 4
+    batches_by_length = 4
     batch_points = 4_000_000
     batch_stars = 32_768
 
@@ -43,6 +51,7 @@ class Cuda(Device):
         try:
             index = cupy.cuda.runtime.getDevice()
             card = cupy.cuda.runtime.getDeviceProperties(index)
+            free, _ = cupy.cuda.runtime.memGetInfo()
         except RuntimeError as error:
             raise GpuvarError(f"CuPy finds no NVIDIA driver or GPU ({error})") from error
         model = card["name"].decode()
@@ -53,7 +62,10 @@ class Cuda(Device):
         self.name = f"cuda:{index}"
         self.description = f"{self.name} ({model})"
         self._multiprocessors = card["multiProcessorCount"]
-        self._scratch_bytes = card["totalGlobalMem"] // SCRATCH_SHARE
+        free += cupy.get_default_memory_pool().free_bytes()
+        self._scratch_bytes = free // SCRATCH_SHARE
+        self.batch_points = max(min(self.batch_points, free // BATCH_SHARE // POINT_BYTES), 1)
+        self.batch_stars = max(min(self.batch_stars, free // BATCH_SHARE // STAR_BYTES), 1)
         self._card = cupy.cuda.Device(index)
         try:
             self._function(kernels()["prepare"])
@@ -62,8 +74,27 @@ class Cuda(Device):
             raise GpuvarError(f"NVRTC cannot build kernels for the {model} ({cause})") from error
 
     def call(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Each host thread has a stream, so one batch's copies overlap another's kernels.
+
+        It is the per-thread default stream, on which XGBoost and cuML work too.
+        """
         self._card.use()
-        return work(*arguments)
+        with self.xp.cuda.Stream.ptds:
+            return work(*arguments)
+
+    def recover(self, error: Exception) -> bool:
+        if not (isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error))):
+            return False
+        self.xp.get_default_memory_pool().free_all_blocks()
+        return True
+
+    def to_device(self, array: np.ndarray) -> Array:
+        """Through CuPy's pool of pinned buffers, from which a copy can run beside kernels."""
+        buffer = self.xp.cuda.alloc_pinned_memory(max(array.nbytes, 1))
+        pinned = np.ndarray(array.shape or (1,), array.dtype, buffer)
+        pinned[...] = array
+        # The wait is for this thread's stream alone. It lets other streams use a model's arrays.
+        return self.xp.asarray(pinned, blocking=True)
 
     def to_host(self, array: Array) -> np.ndarray:
         return array.get()

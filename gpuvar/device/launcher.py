@@ -4,6 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from types import ModuleType, SimpleNamespace
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -44,6 +45,13 @@ class Device(ABC):
     batch_points: int
     batch_stars: int
     """The size of a batch that keeps this device busy."""
+    batches_by_length = 0
+    """The stars of so many batches are gathered and regrouped by length. 0 leaves them be."""
+
+    @cached_property
+    def ceiling(self) -> SimpleNamespace:
+        """`points` is the largest batch that memory has allowed. Copies of a device share it."""
+        return SimpleNamespace(points=math.inf)
 
     @abstractmethod
     def to_host(self, array: Array) -> np.ndarray: ...
@@ -61,12 +69,16 @@ class Device(ABC):
     def alone(self) -> Self:
         """This device with one host thread, for a batch that runs beside others."""
         single = copy.copy(self)
-        single.threads = 1
+        single.threads, single.ceiling = 1, self.ceiling
         return single
 
     def call(self, work: Callable[..., T], *arguments: Any) -> T:
         """Do some work with this device current, from any thread."""
         return work(*arguments)
+
+    def recover(self, error: Exception) -> bool:
+        """Whether the error was a lack of memory. If so, frees what it can for a smaller batch."""
+        return isinstance(error, MemoryError)
 
     def to_device(self, array: np.ndarray) -> Array:
         return self.xp.asarray(np.ascontiguousarray(array))

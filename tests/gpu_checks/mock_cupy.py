@@ -6,6 +6,7 @@ build's, and `events` lists each launch and each copy between host and device.
 
 import ctypes
 import re
+import threading
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,22 @@ import numpy as np
 from gpuvar.device.cpu import best_build
 
 events = []
+uploads = []
+"""For each copy to the device: whether it came from pinned memory, and its stream."""
+free_bytes = largest_array = 1 << 34
+_current = threading.local()
+
+
+class Pinned(bytearray):
+    pass
+
+
+class PerThreadStream:
+    def __enter__(self):
+        _current.stream = threading.get_ident()
+
+    def __exit__(self, *_):
+        _current.stream = None
 
 
 def _unwrap(value):
@@ -67,7 +84,10 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return np.array(self.host, order="C")
 
 
-def _asarray(array):
+def _asarray(array, blocking=False):
+    if array.nbytes > largest_array:
+        raise MemoryError("Out of memory allocating")
+    uploads.append((isinstance(array.base, Pinned), getattr(_current, "stream", None)))
     events.append("to device")
     return DeviceArray(np.array(array))
 
@@ -100,7 +120,15 @@ def module():
         Device=lambda index: SimpleNamespace(use=lambda: None),
         driver=SimpleNamespace(occupancyMaxActiveBlocksPerMultiprocessor=lambda *_: 2),
         runtime=SimpleNamespace(
-            getDevice=lambda: 0, getDeviceProperties=lambda _: card | {"totalGlobalMem": 1 << 34}
+            getDevice=lambda: 0,
+            getDeviceProperties=lambda _: card | {"totalGlobalMem": 1 << 34},
+            memGetInfo=lambda: (free_bytes, 1 << 34),
         ),
+        Stream=SimpleNamespace(ptds=PerThreadStream()),
+        alloc_pinned_memory=Pinned,
+        get_allocator=lambda: None,
+        set_allocator=lambda _: None,
     )
+    pool = SimpleNamespace(free_bytes=lambda: 0, free_all_blocks=lambda: events.append("free"))
+    cupy.get_default_memory_pool = lambda: pool
     return cupy

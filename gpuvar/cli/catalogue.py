@@ -6,70 +6,71 @@ from typer import Option
 
 from gpuvar.cli.inputs import reads_curves
 from gpuvar.cli.options import (
-    DeviceName,
+    FromFeatures,
     MaxPeriod,
     MinPeriod,
     ModelName,
     Output,
-    Threads,
-    open_device,
     say,
 )
-from gpuvar.cli.running import write_catalogue
+from gpuvar.cli.running import runs_job
 from gpuvar.cli.stars import Deredden, Rules, Stars
+from gpuvar.errors import GpuvarError
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 
 if TYPE_CHECKING:
     from gpuvar.io import Reader
+    from gpuvar.survey.task import Work
 
 
-@reads_curves
+@runs_job
 def classify(
-    reader: "Reader",
-    output: Output = None,
     stars: Stars = None,
     deredden: Deredden = False,
     model: ModelName = "general",
     rules: Rules = None,
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
-    device: DeviceName = "auto",
-    threads: Threads = None,
-) -> None:
+    from_features: FromFeatures = None,
+) -> "Work":
     """Give each star a type, probabilities, a period and an amplitude.
 
     Example: gpuvar classify curves.parquet -o catalogue.parquet
     """
     from gpuvar.crossmatch import with_stars
     from gpuvar.recipes import open_model
+    from gpuvar.survey.task import Work
 
     recipe = open_model(model, PeriodRange(min_period, max_period), rules)
-    job = with_stars(recipe.classify, stars, deredden)
-    write_catalogue(job, reader, output, open_device(device, threads))
+    if not from_features:
+        return Work(with_stars(recipe.classify, stars, deredden))
+    if not hasattr(recipe, "reclassify"):
+        raise GpuvarError(f"the model {model} cannot classify from features: give it light curves")
+    if stars or deredden or (min_period, max_period) != (MIN_PERIOD, MAX_PERIOD):
+        raise GpuvarError("the colours and the range of periods were settled by `gpuvar features`")
+    if rules:
+        raise GpuvarError("--rules needs light curves: features give groups, but no types")
+    return Work(recipe.reclassify)
 
 
-@reads_curves
+@runs_job
 def features(
-    reader: "Reader",
-    output: Output = None,
     stars: Stars = None,
     deredden: Deredden = False,
     model: ModelName = "general",
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
-    device: DeviceName = "auto",
-    threads: Threads = None,
-) -> None:
+) -> "Work":
     """Compute the features from which a model classifies.
 
     Example: gpuvar features curves.parquet -o features.parquet
     """
     from gpuvar.crossmatch import with_stars
     from gpuvar.recipes import open_model
+    from gpuvar.survey.task import Work
 
     recipe = open_model(model, PeriodRange(min_period, max_period))
-    job = with_stars(recipe.features, stars, deredden)
-    write_catalogue(job, reader, output, open_device(device, threads))
+    return Work(with_stars(recipe.features, stars, deredden))
 
 
 @reads_curves

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 def _reader(
     inputs: Annotated[
-        list[str],
-        typer.Argument(metavar="INPUT...", help="Files, folders, archives, globs, or - for stdin."),
+        list[str] | None,
+        typer.Argument(metavar="INPUT...", help="Files, folders, archives, globs, URLs, or -."),
     ],
     band: Annotated[str | None, typer.Option(metavar="NAME", help="Use this band alone.")] = None,
     column: Annotated[
@@ -74,7 +74,7 @@ def _reader(
         error_scale=error_scale,
         error_floor=error_floor,
     )
-    return Reader(inputs, options)
+    return Reader(inputs or [], options)
 
 
 def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
@@ -87,7 +87,7 @@ def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         reader = _reader(**{name: arguments.pop(name) for name in reading})
-        _refuse_overwrite(reader, arguments.get("output"))
+        refuse_overwrite(reader, arguments.get("output"))
         try:
             command(reader, **arguments)
         finally:
@@ -97,23 +97,33 @@ def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
 
     inputs, *options = reading.values()
     _, *own = inspect.signature(command).parameters.values()
+    if any(parameter.name == "from_features" for parameter in own):
+        inputs = inputs.replace(default=None)
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (inputs, *own, *options)]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 
-def _refuse_overwrite(reader: "Reader", output: str | Path | None) -> None:
+def refuse_overwrite(reader: "Reader", output: str | Path | None) -> None:
+    from gpuvar.io.results import is_dataset
     from gpuvar.io.sources import find_files
+    from gpuvar.io.urls import is_url
 
-    if output is None or not (target := Path(output).expanduser()).is_file():
+    target = Path(str(output).removeprefix("file://")).expanduser()
+    if output is None or is_dataset(output) or not (target.is_file() or is_url(output)):
         return
     for given in reader.inputs:
-        files = []
+        files: Sequence[Path | str] = []
         with suppress(GpuvarError, OSError):  # Reading will report it.
             files = find_files(given)
-        if any(file.exists() and file.samefile(target) for file in files):
+        if any(file == output or _is_file(file, target) for file in files):
             raise GpuvarError(f"the output {output} is one of the inputs; write it elsewhere")
+
+
+def _is_file(file: Path | str, target: Path) -> bool:
+    path = Path(str(file).removeprefix("file://"))
+    return path.exists() and target.exists() and path.samefile(target)
 
 
 def _report(reader: "Reader") -> None:

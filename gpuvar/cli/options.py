@@ -14,13 +14,37 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="OUT",
-        help="A .parquet, .csv, .ecsv, .fits or .vot file. Without it, standard output.",
+        help="A .parquet, .csv, .ecsv, .fits or .vot file. Without it, standard output. For "
+        "classify, periods and features, FOLDER/ is a Parquet dataset that a rerun resumes.",
     ),
 ]
 DeviceName = Annotated[
     str, Option("--device", metavar="auto|cpu|cuda", help="auto takes a GPU when one works.")
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="CPU threads. [default: every core]")]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", help="Start a local Dask cluster, with a worker a GPU if there are GPUs."),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Join a Dask cluster, by address or by its scheduler's .json."),
+]
+PartSize = Annotated[
+    int | None,
+    Option(
+        min=1,
+        metavar="POINTS",
+        help="Measurements in each part of a new dataset. [default: 250,000 to 16 million]",
+    ),
+]
+FromFeatures = Annotated[
+    str | None,
+    Option(
+        metavar="FEATURES",
+        help="In place of INPUT: a file or dataset from `gpuvar features`. Nothing is searched.",
+    ),
+]
 ModelName = Annotated[
     str,
     Option("--model", metavar="general|DIR", help="A shipped model, or a trained one's folder."),

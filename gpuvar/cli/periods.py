@@ -4,21 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gpuvar.cli.inputs import reads_curves
 from gpuvar.cli.options import (
-    DeviceName,
     MaxPeriod,
     MinPeriod,
-    Output,
-    Threads,
-    open_device,
 )
-from gpuvar.cli.running import write_catalogue
+from gpuvar.cli.running import runs_job
 from gpuvar.cli.stars import Deredden, Stars
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 
 if TYPE_CHECKING:
-    from gpuvar.io import Reader
+    from gpuvar.survey.task import Work
 
 Method = Annotated[
     str,
@@ -36,10 +31,8 @@ Prewhiten = Annotated[
 ]
 
 
-@reads_curves
+@runs_job
 def periods(
-    reader: "Reader",
-    output: Output = None,
     method: Method = "auto",
     stars: Stars = None,
     deredden: Deredden = False,
@@ -47,19 +40,17 @@ def periods(
     max_period: MaxPeriod = MAX_PERIOD,
     peaks: PeakCount = 0,
     prewhiten: Prewhiten = 0,
-    device: DeviceName = "auto",
-    threads: Threads = None,
-) -> None:
+) -> "Work":
     """Find each star's period.
 
     Example: gpuvar periods curves.csv --min-period 0.2 -o periods.csv
     """
     from gpuvar.crossmatch import with_stars
     from gpuvar.periods.api import paced, period_job
+    from gpuvar.survey.task import Work
 
     job = period_job(method, PeriodRange(min_period, max_period), peaks, prewhiten)
-    job = with_stars(job, stars, deredden)
-    write_catalogue(job, reader, output, paced(open_device(device, threads), method))
+    return Work(with_stars(job, stars, deredden), lambda device: paced(device, method))
 
 
 COMMANDS = (periods,)

@@ -1,42 +1,165 @@
-"""Runs a job from a command's input to its output."""
+"""Runs a job from a command's input to its output, in this process or on workers."""
 
+import functools
+import inspect
 import time
 from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
-from gpuvar.cli.options import (
-    say,
-)
+from gpuvar.cli.inputs import reads_curves
+from gpuvar.cli.options import DeviceName, Output, PartSize, Scheduler, Threads, Workers, say
 from gpuvar.cli.progress import progress_bar
+from gpuvar.errors import GpuvarError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from gpuvar.batching import Job
-    from gpuvar.device import Device
     from gpuvar.io import Reader
+    from gpuvar.survey.task import Task, Work
+
+FILE_METAVARS = ("FILE", "TABLE")
+"""An option that is shown with one of these names a file, on whose contents the result depends."""
 
 
-def write_catalogue(job: "Job", reader: "Reader", output: str | None, device: "Device") -> None:
-    """Run a job over the input, write its rows, and sum up on standard error."""
-    from gpuvar.batching import map_batches
-    from gpuvar.io.results import write
+def runs_job(command: Callable[..., "Work"]) -> Callable[..., None]:
+    """Makes a command of a function from options to `Work`.
+
+    The command gains inputs, an output, a device and workers. The function's own options are what
+    a result's manifest records and what workers are sent, so their values must fit in JSON.
+    """
+    own = inspect.signature(command).parameters
+    file_options = tuple(
+        name
+        for name, parameter in own.items()
+        if any(getattr(a, "metavar", "") in FILE_METAVARS for a in get_args(parameter.annotation))
+    )
+
+    def run(
+        reader: "Reader",
+        output: Output = None,
+        device: DeviceName = "auto",
+        threads: Threads = None,
+        workers: Workers = None,
+        scheduler: Scheduler = None,
+        part_size: PartSize = None,
+        **options: Any,
+    ) -> None:
+        from gpuvar.io.results import is_dataset
+        from gpuvar.survey.engines import check_engine
+        from gpuvar.survey.task import Task
+
+        check_engine(workers, scheduler)
+        if not (reader.inputs or options.get("from_features")):
+            raise GpuvarError("name the light curves as INPUT, or features with --from-features")
+        name, reading = f"{command.__module__}:{command.__name__}", asdict(reader.options)
+        options = _anywhere(options, file_options)
+        task = Task(name, options, reading, file_options, device, threads)
+        if task.takes_features:
+            _read_features(reader, options["from_features"], output)
+            options["from_features"] = True
+        if output and (is_dataset(output) or _is_result(output)):
+            _write_dataset(task, reader, output, workers, scheduler, part_size)
+        else:
+            _write_file(task, reader, output, workers, scheduler)
+
+    first, output, *running, _ = inspect.signature(run).parameters.values()
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (first, output, *own.values(), *running)]
+    functools.update_wrapper(run, command)
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return reads_curves(run)
+
+
+def _anywhere(options: dict[str, Any], file_options: tuple[str, ...]) -> dict[str, Any]:
+    """The options with paths that mean the same in another folder, or on another node."""
+    from gpuvar.models.folder import SHIPPED, locate
+    from gpuvar.survey.listing import absolute
+
+    for name in file_options:
+        if given := options[name]:
+            is_list = isinstance(given, list)
+            options[name] = list(map(absolute, given)) if is_list else absolute(str(given))
+    if "model" in options and (folder := locate(options["model"])).parent != SHIPPED:
+        options["model"] = absolute(str(folder))
+    return options
+
+
+def _is_result(output: str) -> bool:
+    """A result that is there already needs no slash after its name."""
+    from gpuvar.survey.manifest import MANIFEST
+
+    return Path(output, MANIFEST).expanduser().is_file()
+
+
+def _read_features(reader: "Reader", features: str, output: str | None) -> None:
+    from gpuvar.cli.inputs import refuse_overwrite
+    from gpuvar.io import ReadOptions
+    from gpuvar.survey.features import feature_files
+
+    if reader.inputs or asdict(reader.options) != asdict(ReadOptions(columns={})):
+        raise GpuvarError(
+            "--from-features takes the place of INPUT and of the options that read it"
+        )
+    reader.inputs = feature_files(features)
+    refuse_overwrite(reader, output)
+
+
+def _write_dataset(
+    task: "Task",
+    reader: "Reader",
+    output: str,
+    workers: int | None,
+    scheduler: str | None,
+    points: int | None,
+) -> None:
+    from gpuvar.survey.dataset import write_dataset
 
     start = time.perf_counter()
-    statuses: Counter[str] = Counter()
+    try:
+        with progress_bar() as advance:
+            outcome = write_dataset(
+                task,
+                reader.inputs,
+                output,
+                reader.journal,
+                workers=workers,
+                scheduler=scheduler,
+                points=points,
+                advance=advance,
+            )
+    except KeyboardInterrupt:
+        say("gpuvar: interrupted; the same command will go on from here")
+        raise
+    reader.fraction_done, parts = 1.0, outcome.manifest["parts"]
+    devices = {part["device"] for part in parts.values()}
+    _sum_up(outcome.manifest["counts"], time.perf_counter() - start, devices)
+    if earlier := len(parts) - outcome.new_parts:
+        say(f"{earlier:,} of {len(parts):,} parts were done already")
+
+
+def _write_file(
+    task: "Task", reader: "Reader", output: str | None, workers: int | None, scheduler: str | None
+) -> None:
+    from gpuvar.io.results import write
+    from gpuvar.survey.parts import counting
+    from gpuvar.survey.stream import stream_rows
+
+    start, counts, devices = time.perf_counter(), Counter[str](), set[str]()
 
     def tables() -> Iterator["pa.Table"]:
         with progress_bar() as advance:
-            for table in map_batches(job, reader, device):
-                counts = table["status"].value_counts().to_pylist()
-                statuses.update({count["values"]: count["counts"] for count in counts})
-                advance(reader.fraction_done, f"{statuses.total():,} stars")
+            for table in counting(stream_rows(task, reader, workers, scheduler, devices), counts):
+                advance(reader.fraction_done, f"{counts.total():,} stars")
                 yield table
 
     write(tables(), output)
-    if statuses:
-        stars, seconds = statuses.total(), time.perf_counter() - start
+    _sum_up(counts, time.perf_counter() - start, devices)
+
+
+def _sum_up(counts: Mapping[str, int], seconds: float, devices: set[str]) -> None:
+    if stars := sum(counts.values()):
         counted = f"{stars:,} star{'s' * (stars > 1)}"
-        outcome = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-        say(f"{counted} in {seconds:.1f} s on {device.description}: {outcome}")
+        outcome = ", ".join(f"{n:,} {status}" for status, n in Counter(counts).most_common())
+        say(f"{counted} in {seconds:.1f} s on {' and '.join(sorted(devices))}: {outcome}")

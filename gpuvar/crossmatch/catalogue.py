@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +28,15 @@ GAIA_PREFIX = r"^(Gaia[ _]?)?E?DR[1-4][ _]"
 MAX_ID_BYTES = 256
 
 
+class Excerpt(NamedTuple):
+    """Consecutive rows of a star table."""
+
+    columns: dict[str, np.ndarray]
+    ids: pa.Array | None
+    apart: np.ndarray | None
+    """How far each row is from the position that an archive matched it to."""
+
+
 @dataclass(frozen=True)
 class Catalogue:
     columns: dict[str, np.ndarray]
@@ -41,7 +49,7 @@ class Catalogue:
         """Each id's row, or -1."""
         if self.ids is None or self.id_rows is None or not len(self.ids):
             return np.full(len(source_id), -1)
-        wanted, usable = _keys(_id_text(source_id.combine_chunks()), self.ids.itemsize)
+        wanted, usable = id_keys(_id_text(source_id.combine_chunks()), self.ids.itemsize)
         at = np.minimum(np.searchsorted(self.ids, wanted), len(self.ids) - 1)
         return np.where(usable & (self.ids[at] == wanted), self.id_rows[at], -1)
 
@@ -81,14 +89,23 @@ def read_catalogues(source: Any, required: bool = True) -> list[Catalogue]:
     """A table in memory, or those in a file. Unless `required`, a useless one is passed over."""
     if not isinstance(source, str | os.PathLike):
         return list(_catalogue(memory_sheet(source), required))
+    return list(_from_file(os.fspath(source), _catalogue, required))
+
+
+def read_excerpts(path: str) -> Iterator[Excerpt]:
+    """A file that need not fit in memory."""
+    return _from_file(path, _excerpts, True)
+
+
+def _from_file(
+    path: str, read: Callable[[Sheet, bool], Iterator[Any]], required: bool
+) -> Iterator[Any]:
     journal = Journal()
-    found: list[Catalogue] = []
-    with journal.reading(str(source)):
-        for part in open_sources(Path(source).expanduser(), journal):
-            found += _catalogue(open_sheet(part, journal), required)
+    with journal.reading(path):
+        for part in open_sources(path, journal):
+            yield from read(open_sheet(part, journal), required)
     if problems := journal.failures or journal.notices:
         raise GpuvarError(problems[0].replace(": skipped", ": there are"))
-    return found
 
 
 def find_column(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
@@ -98,6 +115,22 @@ def find_column(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
 
 
 def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
+    if not (excerpts := list(_excerpts(sheet, required))):
+        return
+    values, texts, offsets = zip(*excerpts, strict=True)
+    columns = {name: np.concatenate([chunk[name] for chunk in values]) for name in values[0]}
+    if texts[0] is None:
+        yield Catalogue(columns, None, None)
+        return
+    ids, usable = id_keys(pa.concat_arrays(texts))
+    rows = np.flatnonzero(usable)
+    if offsets[0] is not None:
+        rows = rows[np.argsort(np.concatenate(offsets)[rows], kind="stable")]
+    rows = rows[np.argsort(ids[rows], kind="stable")]
+    yield Catalogue(columns, ids[rows], rows)
+
+
+def _excerpts(sheet: Sheet, required: bool) -> Iterator[Excerpt]:
     available = sheet.schema.names
     found = {name: c for name, q in GIVEN.items() if (c := find_column(q.spellings, available))}
     if not {"ra", "dec"} <= set(found):
@@ -117,27 +150,17 @@ def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
     offset = find_column(quantities.SEPARATION, available)
     wanted = filter(None, [*found.values(), *errors.values(), *qualities, key, cloud, offset])
     selected = list(dict.fromkeys(wanted))
-    pieces = [_piece(table, sheet, found, errors, qualities) for table in sheet.read(selected)]
-    columns = {name: np.concatenate([values[name] for values, _ in pieces]) for name in found}
-    rest = pa.concat_tables([table for _, table in pieces])
-    if cloud:
-        text = pc.utf8_upper(_id_text(rest[cloud].combine_chunks()))
-        index = pc.index_in(text, to_arrow(list(CLOUDS)))
-        columns["cloud"] = cells.to_numpy(index.cast(pa.float64()), np.nan)
-    if key is None:
-        yield Catalogue(columns, None, None)
-        return
-    text = _id_text(rest[key].combine_chunks())
-    longest = int(cells.to_numpy(pc.binary_length(text)).max(initial=1))
-    if longest > MAX_ID_BYTES:
-        raise GpuvarError(f"an id in {key} has {longest:,} bytes, and the limit is {MAX_ID_BYTES}")
-    ids, usable = _keys(text, longest)
-    rows = np.flatnonzero(usable)
-    if offset:
-        apart = cells.numbers(rest[offset].combine_chunks()).values
-        rows = rows[np.argsort(apart[rows], kind="stable")]
-    rows = rows[np.argsort(ids[rows], kind="stable")]
-    yield Catalogue(columns, ids[rows], rows)
+    for table in sheet.read(selected):
+        columns, rest = _piece(table, sheet, found, errors, qualities)
+        if cloud:
+            text = pc.utf8_upper(_id_text(rest[cloud].combine_chunks()))
+            index = pc.index_in(text, to_arrow(list(CLOUDS)))
+            columns["cloud"] = cells.to_numpy(index.cast(pa.float64()), np.nan)
+        ids = _id_text(rest[key].combine_chunks()) if key else None
+        if ids is not None and (size := _longest(ids)) > MAX_ID_BYTES:
+            raise GpuvarError(f"an id in {key} has {size:,} bytes, and the limit is {MAX_ID_BYTES}")
+        apart = cells.numbers(rest[offset].combine_chunks()).values if offset else None
+        yield Excerpt(columns, ids, apart)
 
 
 def _piece(
@@ -216,9 +239,13 @@ def _id_text(column: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, GAIA_PREFIX, "")
 
 
-def _keys(text: pa.Array, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _longest(text: pa.Array) -> int:
+    return int(cells.to_numpy(pc.binary_length(text)).max(initial=1))
+
+
+def id_keys(text: pa.Array, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Bytes of one width, which NumPy can sort and search, and which of them are real ids."""
-    length = cells.to_numpy(pc.binary_length(text))
+    length, width = cells.to_numpy(pc.binary_length(text)), width or _longest(text)
     usable = (length > 0) & (length <= width)
     keys = np.zeros(len(text), f"S{width}")
     padded = pc.ascii_rpad(text.filter(to_arrow(usable)), width).cast(pa.binary(width))

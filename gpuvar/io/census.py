@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,10 @@ class Chunk:
     position: NDArray[np.float64] | None = None
     """The same positions, if they are known before loading."""
 
+    def positions(self) -> NDArray[np.float64]:
+        unknown = np.full((len(self.roster.counts), 2), np.nan)
+        return unknown if self.position is None else self.position
+
 
 class Census(NamedTuple):
     ids: pa.Array
@@ -50,7 +55,8 @@ def take_census(chunks: Sequence[Chunk], join_radius: float | None, journal: Jou
     coded = pc.dictionary_encode(_common_ids(chunks))
     ids, star = coded.dictionary, cells.to_numpy(coded.indices, -1)
     if join_radius is not None:
-        ids, star = _join_by_position(chunks, ids, star, join_radius)
+        positions = np.concatenate([chunk.positions() for chunk in chunks])
+        ids, star = join_by_position(positions, ids, star, join_radius)
     lengths, named = [len(chunk.roster.counts) for chunk in chunks], star >= 0
     counts = np.concatenate([chunk.roster.counts for chunk in chunks])
     sizes = np.bincount(star[named], counts[named], len(ids))
@@ -80,28 +86,34 @@ def _common_ids(chunks: Sequence[Chunk]) -> pa.Array:
         )
         for chunk in chunks
     ]
-    typed = {
-        a.type
-        for a, c in zip(arrays, chunks, strict=True)
-        if c.roster.typed or c.roster.ids is None
+    kinds = {
+        (array.type, chunk.roster.typed or chunk.roster.ids is None)
+        for array, chunk in zip(arrays, chunks, strict=True)
     }
-    if len(typed) == 1 and len({array.type for array in arrays}) == 1:
-        return pa.concat_arrays(arrays)
-    ids = pa.concat_arrays([array.cast(pa.string()) for array in arrays])
-    return ids if any(map(cells.is_text, typed)) else cells.whole_numbers(ids)
+    text = cache(lambda: pa.concat_arrays([array.cast(pa.string()) for array in arrays]))
+    common = common_id_type(kinds, lambda: cells.whole_numbers(text()).type == pa.int64())
+    return pa.concat_arrays(arrays) if kinds == {(common, True)} else text().cast(common)
 
 
-def _join_by_position(
-    chunks: Sequence[Chunk], ids: pa.Array, star: NDArray[np.int32], radius: float
+def common_id_type(
+    kinds: set[tuple[pa.DataType, bool]], all_whole: Callable[[], bool]
+) -> pa.DataType:
+    """`kinds` has each type of id, and whether its file declared it or merely held text."""
+    declared = {kind for kind, typed in kinds if typed}
+    if len(declared) == 1 and len({kind for kind, _ in kinds}) == 1:
+        return declared.pop()
+    return pa.string() if any(map(cells.is_text, declared)) or not all_whole() else pa.int64()
+
+
+def join_by_position(
+    positions: NDArray[np.float64], ids: pa.Array, star: NDArray[np.int32], radius: float
 ) -> tuple[pa.Array, NDArray[np.int32]]:
     """Friends of friends within `radius` arcseconds become one star, under the first one's id."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    unknown = [np.full((len(chunk.roster.counts), 2), np.nan) for chunk in chunks]
-    given = [u if c.position is None else c.position for c, u in zip(chunks, unknown, strict=True)]
-    ra, dec = np.radians(np.concatenate(given)).T
+    ra, dec = np.radians(positions).T
     placed = np.isfinite(ra) & (star >= 0)
     if not placed.any():
         raise GpuvarError("--join-radius needs positions; name them with --column ra= and dec=")

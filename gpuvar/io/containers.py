@@ -1,38 +1,32 @@
 """Binary files and tables in memory, as sheets. astropy is imported only for its own formats."""
 
 import io
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import IO, Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.cells import empty_as_null
 from gpuvar.io.journal import Journal
-from gpuvar.io.names import is_known
+from gpuvar.io.parquet import open_parquet
 from gpuvar.io.sheet import CHUNK_ROWS, Sheet, distinct, plain
 from gpuvar.io.sources import Source
 from gpuvar.io.text import open_text
 
 FITS_BLOCK = 2880
-REREAD_POINTS = 50_000
 
 
-def open_sheet(source: Source, journal: Journal) -> Sheet:
+def open_sheet(source: Source, journal: Journal, on_gpu: bool = False) -> Sheet:
     """The kind of file is told by its first bytes, never by its name."""
     start = source.stream.read(1024)
     source.stream.seek(0)
     if start.startswith(b"PAR1"):
-        return _with_partitions(_parquet(source), source.name)
+        return open_parquet(source, on_gpu)
     if start.startswith(b"ARROW1"):
         return table_sheet(pa.ipc.open_file(source.stream).read_all())
     if start.startswith(b"SIMPLE  ="):
@@ -49,55 +43,6 @@ def _is_ipac(stream: IO[bytes]) -> bool:
     lines = [stream.readline() for _ in range(5)]
     stream.seek(0)
     return any(line.strip() and b"|" not in line for line in lines)
-
-
-def _parquet(source: Source) -> Sheet:
-    source.stream.seek(-4, io.SEEK_END)
-    if source.stream.read() != b"PAR1":
-        raise EOFError
-    source.stream.seek(0)
-    where = str(source.path) if source.path else pa.py_buffer(source.stream.read())
-    with pq.ParquetFile(where) as file:
-        metadata, schema = file.metadata, file.schema_arrow
-    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    points = sum(max(g.column(i).num_values for i in range(g.num_columns)) for g in groups)
-    points_per_row = max(points / max(metadata.num_rows, 1), 1)
-    rows = max(int(CHUNK_ROWS / points_per_row), 1)
-    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-
-    def read(columns: Sequence[str]) -> Iterator[pa.Table]:
-        with pq.ParquetFile(
-            where, metadata=metadata, read_dictionary=text, pre_buffer=False
-        ) as file:
-            if not metadata.num_rows:
-                yield file.read(columns)
-            for index, group in enumerate(groups):
-                # Arrow may cut a batch short, at places that depend on the columns asked for.
-                held, left = [], group.num_rows
-                for batch in file.iter_batches(rows, [index], columns, pa.cpu_count() > 1):
-                    held.append(batch)
-                    if (count := sum(map(len, held))) >= min(rows, left):
-                        yield pa.Table.from_batches(held)
-                        held, left = [], left - count
-
-    again = source.path is not None and points > REREAD_POINTS
-    return Sheet(schema, read, points_per_row=points_per_row if again else None)
-
-
-def _with_partitions(sheet: Sheet, path: str) -> Sheet:
-    """Adds the columns that a partitioned dataset keeps in its folders' names, as in `band=g/`."""
-    found = re.findall(r"([^/=]+)=([^/]*)/", path)
-    values = {k: unquote(v) for k, v in found if is_known(k) and k not in sheet.schema.names}
-
-    def read(columns: Sequence[str]) -> Iterator[pa.Table]:
-        for table in sheet.read([c for c in columns if c not in values] or sheet.schema.names[:1]):
-            for name in values:
-                first = to_arrow(np.zeros(len(table), np.int8))
-                table = table.append_column(name, to_arrow([values[name]]).take(first))
-            yield table
-
-    schema = pa.schema([*sheet.schema, *(pa.field(name, pa.string()) for name in values)])
-    return replace(sheet, schema=schema, read=read) if values else sheet
 
 
 def _fits(stream: IO[bytes]) -> Sheet:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from gpuvar.io.groups import medians
 from gpuvar.io.journal import Journal
 from gpuvar.io.magnitudes import MAG_PER_LN, MICROJANSKY_ZERO_POINT
 from gpuvar.io.options import ReadOptions
-from gpuvar.io.recognise import SERIES_ROLES
+from gpuvar.io.recognise import SERIES_ROLES, recognise
 from gpuvar.io.rows import UPPER_LIMIT, Codes, Kind, Rows, Vocabulary
 from gpuvar.io.sheet import Sheet, plain
 from gpuvar.io.sources import stem
@@ -39,6 +39,10 @@ class Roster:
     counts: NDArray[np.floating] | NDArray[np.integer]
     typed: bool = True
 
+    @property
+    def has_ids(self) -> bool:
+        return self.ids is None or self.ids.null_count < len(self.ids)
+
 
 @dataclass(frozen=True)
 class Extractor:
@@ -48,6 +52,30 @@ class Extractor:
     options: ReadOptions
     codes: Codes
     journal: Journal
+
+    @classmethod
+    def of(
+        cls, name: str, sheet: Sheet, options: ReadOptions, codes: Codes, journal: Journal
+    ) -> Self:
+        form = recognise(sheet, name, options.columns or {})
+        return cls(name, sheet, form, options, codes, journal)
+
+    @property
+    def reads_ids_alone(self) -> bool:
+        """Whether `rosters` can stand in for `chunks` until the rows are wanted."""
+        column = self.format.source_id
+        has_ids = isinstance(column, str) and column in self.sheet.schema.names
+        return bool(self.sheet.points_per_row) and has_ids and self.options.join_radius is None
+
+    def approve(self, has_rows: bool, has_ids: bool) -> None:
+        """Refuses a sheet whose rosters came to nothing, and notes its format's caveat."""
+        if not has_rows:
+            raise GpuvarError("the table has a header but no rows")
+        if not has_ids:
+            column = self.format.source_id
+            raise GpuvarError(f"'{column}' is empty; ignore it with --column source_id=")
+        if self.format.caveat:
+            self.journal.note(self.format.caveat)
 
     def rosters(self) -> Iterator[Roster]:
         """The stars of each chunk, from the ids alone."""

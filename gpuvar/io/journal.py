@@ -1,9 +1,13 @@
 """What a run has to tell the user about its input."""
 
+import errno
 import tarfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Journal:
@@ -12,6 +16,8 @@ class Journal:
         self.dropped: Counter[str] = Counter()
         self._notices: dict[str, tuple[str, set[str]]] = {}
         self._file = ""
+        self.stars: Counter[str] = Counter()
+        """How many stars each notice about the whole run concerns, by its wording."""
 
     @contextmanager
     def reading(self, name: str) -> Iterator[None]:
@@ -20,6 +26,8 @@ class Journal:
         try:
             yield
         except Exception as error:  # Damaged bytes make the libraries raise almost any type.
+            if getattr(error, "errno", None) in NO_ROOM:  # A full disk is not this file's fault.
+                raise
             self.failures.append(f"{name}: {one_line(error)}")
         finally:
             self._file = outer
@@ -34,7 +42,20 @@ class Journal:
         return [
             message + (f" (likewise in {len(files) - 1:,} more)" if len(files) > 1 else "")
             for message, files in self._notices.values()
-        ]
+        ] + [wording.format(count) for wording, count in self.stars.items() if count]
+
+    def to_json(self) -> dict[str, Any]:
+        notices = {topic: [text, sorted(files)] for topic, (text, files) in self._notices.items()}
+        entries = {"failures": self.failures, "dropped": +self.dropped, "stars": +self.stars}
+        return {name: value for name, value in (entries | {"notices": notices}).items() if value}
+
+    def absorb(self, other: Mapping[str, Any]) -> None:
+        """Adds what `to_json` gave for another share of the same run."""
+        self.failures += [line for line in other.get("failures", ()) if line not in self.failures]
+        self.dropped.update(other.get("dropped", {}))
+        self.stars.update(other.get("stars", {}))
+        for topic, (text, files) in other.get("notices", {}).items():
+            self._notices.setdefault(topic, (text, set()))[1].update(files)
 
 
 def one_line(error: Exception) -> str:

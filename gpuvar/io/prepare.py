@@ -1,6 +1,7 @@
 """From the rows of whole stars to light curves: what is done once, for every format and command."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -47,8 +48,7 @@ WARNINGS = {
 class Preparation:
     def __init__(self, options: ReadOptions, codes: Codes, journal: Journal) -> None:
         self.options, self.codes, self.journal = options, codes, journal
-        self._warned: Counter[str] = Counter()
-        self._found_band = False
+        self.found_band = False
 
     def __call__(self, ids: pa.Array, position: NDArray[np.float64], rows: Rows) -> LightCurves:
         """`rows` is used up."""
@@ -56,7 +56,7 @@ class Preparation:
         if options.band is not None:
             names = self.codes.band.names
             rows = rows.select(np.array([name == options.band for name in names])[rows.band])
-            self._found_band |= len(rows.star) > 0
+            self.found_band |= len(rows.star) > 0
         finite = np.isfinite(rows.time) & np.isfinite(rows.value)
         limit = reasons.code(UPPER_LIMIT)
         if not finite.all():
@@ -64,7 +64,7 @@ class Preparation:
             rows.reason[~finite & ~is_limit] = reasons.code(NO_VALUE)
         unscaled = drop_placeholders(rows, count, reasons)
         mag_scale = convert_fluxes(rows, count, reasons)
-        self._warned.update(unscaled=unscaled.sum(), difference=(mag_scale == MagScale.NONE).sum())
+        self._warn(unscaled=unscaled.sum(), difference=(mag_scale == MagScale.NONE).sum())
         mag_scale[unscaled] = MagScale.NONE
         in_magnitudes = mag_scale != MagScale.NONE
 
@@ -106,14 +106,11 @@ class Preparation:
         return replace(curves, stars=stars, in_magnitudes=in_magnitudes)
 
     def finish(self) -> None:
-        """Says what held for the run as a whole."""
-        for topic, stars in self._warned.items():
-            if stars:
-                self.journal.note(WARNINGS[topic].format(stars))
-        if self.options.band is not None and not self._found_band:
-            bands = ", ".join(sorted(filter(None, self.codes.band.names)))
-            known = f"the input has {bands}" if bands else "the input names no bands"
-            raise GpuvarError(f"no rows in band '{self.options.band}': {known}")
+        if self.options.band is not None and not self.found_band:
+            raise GpuvarError(no_such_band(self.options.band, self.codes.band.names))
+
+    def _warn(self, **stars: int) -> None:
+        self.journal.stars.update({WARNINGS[topic]: int(count) for topic, count in stars.items()})
 
     def _align(self, rows: Rows) -> None:
         # Cameras go in the order of their names, so that a tie falls the same way in any file.
@@ -140,10 +137,14 @@ class Preparation:
         has[has[:, Scale.HJD], Scale.BJD] = False  # The two differ by seconds.
         mixed = has.sum(axis=1) > 1
         scale = np.where(mixed, TIME_SCALES.index("mixed"), has.argmax(axis=1))
-        self._warned.update(
-            mixed=mixed.sum(), JD=(scale == Scale.JD).sum() * self.options.heliocentric
-        )
+        self._warn(mixed=mixed.sum(), JD=(scale == Scale.JD).sum() * self.options.heliocentric)
         return scale
+
+
+def no_such_band(band: str, names: Iterable[str]) -> str:
+    bands = ", ".join(sorted(filter(None, names)))
+    known = f"the input has {bands}" if bands else "the input names no bands"
+    return f"no rows in band '{band}': {known}"
 
 
 def _varies(values: NDArray[np.uint16]) -> bool:

@@ -8,7 +8,7 @@ batch on as soon as its last chunk is in.
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import count, islice
@@ -27,7 +27,6 @@ from gpuvar.io.extract import Extractor
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import ReadOptions
 from gpuvar.io.prepare import Preparation
-from gpuvar.io.recognise import recognise
 from gpuvar.io.rows import Codes, Rows, Spool
 from gpuvar.io.sheet import Sheet
 from gpuvar.io.sources import find_files, open_sources
@@ -44,25 +43,27 @@ class Reader:
         self.inputs = list(inputs) if isinstance(inputs, list | tuple | Iterator) else [inputs]
         self.options = options or ReadOptions()
         self.fraction_done = 0.0
-        self._journal, self._sheet_numbers = Journal(), count()
+        self.on_gpu = False
+        """Whether cuDF, if it is installed, decodes Parquet."""
+        self.journal, self._sheet_numbers = Journal(), count()
 
     @property
     def failures(self) -> list[str]:
         """A line for each input that could not be read."""
-        return self._journal.failures
+        return self.journal.failures
 
     @property
     def notices(self) -> list[str]:
         """Lines about what was read that the user should see."""
-        return self._journal.notices
+        return self.journal.notices
 
     @property
     def dropped(self) -> Counter[str]:
         """How many rows were dropped, by reason."""
-        return self._journal.dropped
+        return self.journal.dropped
 
     def __iter__(self) -> Iterator[LightCurves]:
-        self._journal, self.fraction_done = Journal(), 0.0
+        self.journal, self.fraction_done = Journal(), 0.0
         if self.inputs and all(isinstance(given, LightCurves) for given in self.inputs):
             whole = LightCurves.concatenate(self.inputs)
             for curves in whole.batches(BATCH_ROWS, BATCH_ROWS) if len(whole) else [whole]:
@@ -70,7 +71,7 @@ class Reader:
                 yield curves
             self.fraction_done = 1.0
             return
-        journal, codes, any_read = self._journal, Codes(), False
+        journal, codes, any_read = self.journal, Codes(), False
         prepare = Preparation(self.options, codes, journal)
         with closing(Spool()) as spool:
             if chunks := list(self._first_pass(codes, spool)):
@@ -84,7 +85,7 @@ class Reader:
         self.fraction_done = 1.0
 
     def _first_pass(self, codes: Codes, spool: Spool) -> Iterator[Chunk]:
-        journal, seen = self._journal, set()
+        journal, seen = self.journal, set()
         for number, given in enumerate(self.inputs, 1):
             if not isinstance(given, str | os.PathLike):
                 name = "table" if len(self.inputs) == 1 else f"table {number}"
@@ -92,47 +93,47 @@ class Reader:
                 with journal.reading(name):
                     yield from self._chunks(name, memory_sheet(table), codes, spool)
                 continue
-            files: list[Path] = []
+            files: Sequence[Path | str] = []
             with journal.reading(str(given)):
                 files = find_files(given)
             for path in files:
                 with journal.reading("stdin" if str(path) == "-" else str(path)):
-                    if (identity := _identity(path)) in seen:
+                    if (identity := file_identity(path)) in seen:
                         continue
                     seen.add(identity)
                     for source in open_sources(path, journal):
                         with journal.reading(source.name):
-                            sheet = open_sheet(source, journal)
+                            sheet = open_sheet(source, journal, self.on_gpu)
                             yield from self._chunks(source.name, sheet, codes, spool)
 
     def _chunks(self, name: str, sheet: Sheet, codes: Codes, spool: Spool) -> list[Chunk]:
         """All of a sheet's chunks, or an error: half a file would give half a light curve."""
-        form = recognise(sheet, name, self.options.columns or {})
-        extractor = Extractor(name, sheet, form, self.options, codes, self._journal)
-        chunk = partial(Chunk, name, next(self._sheet_numbers), *extractor.star_of_file())
-        has_ids = isinstance(form.source_id, str) and form.source_id in sheet.schema.names
-        if sheet.points_per_row and has_ids and self.options.join_radius is None:
-            rosters = list(extractor.rosters())
-            later = _closing_early(extractor.chunks(), len(rosters))
-            chunks = [chunk(roster, lambda: next(later)[1:]) for roster in rosters]
+        extractor = Extractor.of(name, sheet, self.options, codes, self.journal)
+        number = next(self._sheet_numbers)
+        if extractor.reads_ids_alone:
+            chunks = unread_chunks(extractor, number)
         else:
+            chunk = partial(Chunk, name, number, *extractor.star_of_file())
             chunks = [
                 chunk(roster, partial(_with_position, spool.put(rows), position), position)
                 for roster, rows, position in extractor.chunks()
             ]
         rosters = [chunk.roster for chunk in chunks]
-        if not any(roster.counts.any() for roster in rosters):
-            raise GpuvarError("the table has a header but no rows")
-        if all(r.ids is not None and r.ids.null_count == len(r.ids) for r in rosters):
-            raise GpuvarError(f"'{form.source_id}' is empty; ignore it with --column source_id=")
-        if form.caveat:
-            self._journal.note(form.caveat)
+        extractor.approve(any(r.counts.any() for r in rosters), any(r.has_ids for r in rosters))
         return chunks
 
 
-def _identity(path: Path) -> object:
+def unread_chunks(extractor: Extractor, sheet: int) -> list[Chunk]:
+    """Chunks of which only the ids have been read."""
+    rosters = list(extractor.rosters())
+    later = _closing_early(extractor.chunks(), len(rosters))
+    chunk = partial(Chunk, extractor.name, sheet, *extractor.star_of_file())
+    return [chunk(roster, lambda: next(later)[1:]) for roster in rosters]
+
+
+def file_identity(path: Path | str) -> object:
     """The same for every name of one file, so that overlapping inputs are read once."""
-    if str(path) == "-":
+    if isinstance(path, str) or str(path) == "-":
         return path
     status = path.stat()
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -27,6 +27,7 @@ from gpuvar.io.journal import Journal
 from gpuvar.io.sheet import plain
 from gpuvar.io.sources import open_sources
 from gpuvar.io.terminal import print_table
+from gpuvar.io.urls import filesystem, is_url
 
 Writer = Callable[[pa.Schema, Iterator[pa.Table], IO[bytes]], None]
 
@@ -45,11 +46,14 @@ def write(tables: Iterable[pa.Table], path: str | os.PathLike[str] | None) -> No
             sys.stdout.buffer.flush()
         return
     target = Path(path).expanduser().resolve()
-    if str(path).endswith(("/", os.sep)) or target.is_dir():
+    if is_dataset(path) or (not is_url(path) and target.is_dir()):
         raise GpuvarError(f"{path} is a folder; name a file, such as {Path(path) / 'out.parquet'}")
     writer = WRITERS.get(Path(path).suffix.lower())
     if writer is None:
         raise GpuvarError(f"cannot tell the format of {path}; end it in {', '.join(WRITERS)}")
+    if is_url(path):
+        _upload(writer, tables, str(path))
+        return
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise GpuvarError(f"cannot write {path}: it is read-only, or not an ordinary file")
     partial = target.with_name(f".gpuvar-{secrets.token_hex(6)}.part")
@@ -65,6 +69,26 @@ def write(tables: Iterable[pa.Table], path: str | os.PathLike[str] | None) -> No
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def is_dataset(path: str | os.PathLike[str] | None) -> bool:
+    return str(path).endswith(("/", os.sep))
+
+
+def write_parquet(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
+    _parquet(*_started(tables), file)
+
+
+def _upload(writer: Writer, tables: Iterable[pa.Table], url: str) -> None:
+    system, path = filesystem(url)
+    partial = f"{path.rpartition('/')[0]}/.gpuvar-{secrets.token_hex(6)}.part"
+    try:
+        with system.open(partial, "wb") as file:
+            writer(*_started(tables), file)
+        system.mv(partial, path)
+    finally:
+        if system.exists(partial):
+            system.rm_file(partial)
 
 
 def _started(tables: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.Table]]:
@@ -202,9 +226,13 @@ WRITERS: dict[str, Writer] = {
 
 def read_table(path: str | os.PathLike[str]) -> pa.Table:
     """A table of labels, stars or results, in any format that light curves are read from."""
+    from gpuvar.survey.manifest import finished_parts
+
+    if (parts := finished_parts(str(path))) is not None:
+        return pa.concat_tables(map(read_table, parts))
     journal, tables = Journal(), []
     with journal.reading(str(path)):
-        for source in open_sources(Path(path).expanduser(), journal):
+        for source in open_sources(os.fspath(path), journal):
             sheet = open_sheet(source, journal)
             table = pa.concat_tables(map(_decoded, sheet.read(sheet.schema.names)))
             if sheet.typed:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -11,11 +12,19 @@ CHUNK_ROWS = 1 << 19
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 
 
+Read = Callable[[Sequence[str]], Iterator[pa.Table]]
+
+
+class RowGroup(NamedTuple):
+    points: int
+    read: Read
+
+
 @dataclass(frozen=True)
 class Sheet:
     schema: pa.Schema
     """Units and descriptions are in the fields' metadata."""
-    read: Callable[[Sequence[str]], Iterator[pa.Table]]
+    read: Read
     """These columns, in chunks. There is at least one chunk."""
     keywords: Mapping[str, str] = field(default_factory=dict)
     """The header's entries, by `plain` name."""
@@ -23,6 +32,8 @@ class Sheet:
     """False where every cell is text because the file declares no types."""
     points_per_row: float | None = None
     """Set where `read` is cheap to repeat, gives the same chunks, and outlives the stream."""
+    row_groups: Sequence[RowGroup] = ()
+    """The parts of a Parquet file, each of which can be read without the others."""
 
     def unit(self, column: str) -> str:
         """The unit that a column declares, or has in its name as in `flux (mJy)`."""

@@ -21,6 +21,7 @@ from typing import IO, Any
 
 from gpuvar.errors import GpuvarError
 from gpuvar.io.journal import Journal
+from gpuvar.io.urls import is_url, list_url, open_url
 
 DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -32,6 +33,8 @@ HATS_EXTRAS = re.compile(
     r"(margin[^/]*|_index|_\d+arcs)/dataset/|/dataset/data_thumbnail"
     r"|/(properties|partition_info\.csv|(skymap[.\d]*|point_map)\.fits)$"
 )
+HATS_PROPERTIES = ("hats.properties", "properties")
+HATS_COPY = re.compile(rb"^dataproduct_type\s*=\s*(margin|index|association|map)\b", re.MULTILINE)
 MAX_NESTING = 4
 MEMORY_BYTES = 1 << 26
 # What lies beside light curves in a folder or an archive.
@@ -49,8 +52,8 @@ class Source:
     name: str
     stream: IO[bytes]
     """Seekable and decompressed. It is closed when the next source is asked for."""
-    path: Path | None = None
-    """Where the same bytes can be read again."""
+    path: Path | str | None = None
+    """Where the same bytes can be read again. Text is a URL."""
 
 
 def stem(name: str) -> str:
@@ -58,8 +61,10 @@ def stem(name: str) -> str:
     return SUFFIXES.sub("", name.rpartition("/")[2], count=1)
 
 
-def find_files(given: str | os.PathLike[str]) -> list[Path]:
-    """The files that a path, a folder or a glob stands for, in the order of their names."""
+def find_files(given: str | os.PathLike[str]) -> list[Path] | list[str]:
+    """The files that a path, a folder, a glob or a URL stands for, in the order of their names."""
+    if is_url(given):
+        return list(find_urls(str(given)))
     path = Path(given).expanduser()
     if str(given) == "-" or (str(given) and path.exists()):
         matches = [path]
@@ -72,6 +77,36 @@ def find_files(given: str | os.PathLike[str]) -> list[Path]:
     if not files:
         raise GpuvarError("the folder holds no data files")
     return files
+
+
+def find_urls(url: str) -> dict[str, dict[str, Any]]:
+    """The data files of a URL, with fsspec's details of each."""
+    root, found = list_url(url)
+    if not root:
+        return found
+    copies = []
+    for name in found:
+        folder, _, file = name.rpartition("/")
+        if file in HATS_PROPERTIES and folder != root:
+            with open_url(name) as properties:
+                copies += [f"{folder}/"] * bool(HATS_COPY.search(properties.read()))
+    skipped = tuple(copies)
+    files = {
+        name: details
+        for name, details in found.items()
+        if _is_data(name)
+        and not name.startswith(skipped)
+        and not re.search(r"/(\.|__)[^/]*/", name.removeprefix(root))
+    }
+    if not files:
+        raise GpuvarError("the folder holds no data files" if found else "no such file or folder")
+    return files
+
+
+def _is_hats_copy(folder: Path) -> bool:
+    """A margin or an index is known by its properties, whatever its folder is called."""
+    files = (folder / name for name in HATS_PROPERTIES)
+    return any(file.is_file() and HATS_COPY.search(file.read_bytes()) for file in files)
 
 
 def _is_data(path: str) -> bool:
@@ -88,23 +123,27 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.is_dir():
-            if not entry.name.startswith((".", "__")):
+            if not entry.name.startswith((".", "__")) and not _is_hats_copy(Path(entry)):
                 yield from _walk(Path(entry), (*above, real))
         elif _is_data(entry.path):
             yield Path(entry)
 
 
-def open_sources(path: Path, journal: Journal) -> Iterator[Source]:
-    """The file itself, or each member of an archive."""
+def open_sources(path: Path | str, journal: Journal, name: str = "") -> Iterator[Source]:
+    """The file itself, or each member of an archive. It is called `name`, or else by its path."""
+    name = name or str(path)
+    path = path if is_url(path) else Path(path).expanduser()
     with ExitStack() as stack:
         if str(path) == "-":
             yield from _unpack(
                 Source("stdin", stack.enter_context(_copy(sys.stdin.buffer))), journal
             )
-        elif (stream := stack.enter_context(path.open("rb"))).seekable():
-            yield from _unpack(Source(str(path), stream, path), journal)
+            return
+        stream = stack.enter_context(open_url(path) if isinstance(path, str) else path.open("rb"))
+        if stream.seekable():
+            yield from _unpack(Source(name, stream, path), journal)
         else:
-            yield from _unpack(Source(str(path), stack.enter_context(_copy(stream))), journal)
+            yield from _unpack(Source(name, stack.enter_context(_copy(stream))), journal)
 
 
 def _copy(stream: IO[bytes]) -> IO[bytes]:

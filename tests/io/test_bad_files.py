@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError
-from gpuvar.io import Reader, ReadOptions, containers, read
+from gpuvar.io import Reader, ReadOptions, parquet, read
 
 GOOD = "time,mag,mag_err\n" + "".join(f"{2459000 + n}.5,14.{n},0.02\n" for n in range(400))
 
@@ -87,7 +87,7 @@ def test_a_cut_archive_gives_its_whole_members(save, length):
 
 
 def test_damage_inside_parquet_gives_no_half_star(save, monkeypatch):
-    monkeypatch.setattr(containers, "REREAD_POINTS", 0)
+    monkeypatch.setattr(parquet, "REREAD_POINTS", 0)
     table = pa.table({"id": np.repeat([1, 2, 3], 100), "t": np.arange(300.0), "mag": np.ones(300)})
     pq.write_table(table, "lc.parquet", row_group_size=150)
     start = pq.read_metadata("lc.parquet").row_group(1).column(1).dictionary_page_offset

@@ -21,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError, LightCurves
-from gpuvar.io import Reader, batches, containers, read, rows
+from gpuvar.io import Reader, batches, parquet, read, rows
 
 
 def measurements(source, **options):
@@ -168,9 +168,9 @@ def test_each_star_comes_whole_and_once(tmp_path_factory, files, limits, reread)
             expected.setdefault(f"s{star}", []).append(moment)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "BATCH_ROWS", limits[1])
-        patch.setattr(containers, "CHUNK_ROWS", limits[2])
+        patch.setattr(parquet, "CHUNK_ROWS", limits[2])
         patch.setattr(rows, "MEMORY_ROWS", limits[3])
-        patch.setattr(containers, "REREAD_POINTS", 0 if reread else 1000)
+        patch.setattr(parquet, "REREAD_POINTS", 0 if reread else 1000)
         reader = Reader(folder)
         pieces, progress = zip(*((piece, reader.fraction_done) for piece in reader), strict=True)
     assert all(piece.offsets[-2] < limits[1] for piece in pieces)
@@ -182,7 +182,7 @@ def test_each_star_comes_whole_and_once(tmp_path_factory, files, limits, reread)
 
 
 def test_large_files_are_not_left_open(frame, monkeypatch):
-    monkeypatch.setattr(containers, "REREAD_POINTS", 0)
+    monkeypatch.setattr(parquet, "REREAD_POINTS", 0)
     monkeypatch.setattr(batches, "BATCH_ROWS", 60)
     for number in range(20):
         frame.assign(source_id=number).to_parquet(f"{number}.parquet")

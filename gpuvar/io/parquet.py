@@ -1,0 +1,137 @@
+"""A Parquet file as a sheet, which can be read again and a row group at a time."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gpuvar.curves import to_arrow
+from gpuvar.io.names import is_known
+from gpuvar.io.sheet import CHUNK_ROWS, Read, RowGroup, Sheet
+from gpuvar.io.sources import Source
+from gpuvar.io.urls import open_url
+
+REREAD_POINTS = 50_000
+
+
+def open_parquet(source: Source, on_gpu: bool = False) -> Sheet:
+    """With `on_gpu` and cuDF installed, a local file's row groups are decoded on the device."""
+    source.stream.seek(-4, io.SEEK_END)
+    if source.stream.read() != b"PAR1":
+        raise EOFError
+    source.stream.seek(0)
+    where = source.path or pa.py_buffer(source.stream.read())
+    with _opened(where) as file:
+        metadata, schema = file.metadata, file.schema_arrow
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    points = [max(g.column(i).num_values for i in range(g.num_columns)) for g in groups]
+    points_per_row = max(sum(points) / max(metadata.num_rows, 1), 1)
+    rows = max(int(CHUNK_ROWS / points_per_row), 1)
+    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+    on_gpu = on_gpu and isinstance(where, Path) and find_spec("cudf") is not None
+
+    def read(indices: Sequence[int], columns: Sequence[str]) -> Iterator[pa.Table]:
+        with _opened(where, metadata=metadata, read_dictionary=text, pre_buffer=False) as file:
+            if not metadata.num_rows:
+                yield file.read(columns)
+            for index in indices:
+                whole = None
+                # A single column is the ids, which Arrow decodes faster than they could be sent.
+                if on_gpu and len(columns) > 1 and points[index] > REREAD_POINTS:
+                    whole = _decoded_on_gpu(str(where), index, columns, schema)
+                if whole is None:
+                    yield from _decoded(file, index, columns, rows)
+                else:
+                    yield from (whole.slice(at, rows) for at in range(0, len(whole), rows))
+
+    again = source.path is not None and sum(points) > REREAD_POINTS
+    sheet = Sheet(
+        schema,
+        partial(read, range(len(groups))),
+        points_per_row=points_per_row if again else None,
+        row_groups=[RowGroup(size, partial(read, [n])) for n, size in enumerate(points) if size],
+    )
+    return _with_partitions(sheet, source.name)
+
+
+@contextmanager
+def _opened(where: Path | str | pa.Buffer, **how: Any) -> Iterator[pq.ParquetFile]:
+    with ExitStack() as stack:
+        if isinstance(where, str):
+            where = stack.enter_context(open_url(where))
+        # With a buffer, a huge row group is read a page at a time.
+        yield stack.enter_context(pq.ParquetFile(where, buffer_size=1 << 20, **how))
+
+
+def _decoded(
+    file: pq.ParquetFile, index: int, columns: Sequence[str], rows: int
+) -> Iterator[pa.Table]:
+    """Arrow may cut a batch short, at places that depend on the columns asked for."""
+    held, left = [], file.metadata.row_group(index).num_rows
+    for batch in file.iter_batches(rows, [index], columns, pa.cpu_count() > 1):
+        held.append(batch)
+        if (count := sum(map(len, held))) >= min(rows, left):
+            yield pa.Table.from_batches(held)
+            held, left = [], left - count
+
+
+@cache
+def _cudf() -> Any:
+    """Importing cuDF takes CuPy off its memory pool, without which arrays are slow to make."""
+    import cupy
+
+    allocator = cupy.cuda.get_allocator()
+    import cudf
+
+    cupy.cuda.set_allocator(allocator)
+    return cudf
+
+
+def _decoded_on_gpu(
+    path: str, index: int, columns: Sequence[str], schema: pa.Schema
+) -> pa.Table | None:
+    """None where the row group does not fit, or holds a type that cuDF lacks."""
+    cudf = _cudf()
+    with suppress(MemoryError, NotImplementedError, TypeError, RuntimeError, pa.ArrowInvalid):
+        frame = cudf.read_parquet(
+            path,
+            columns=list(columns),
+            row_groups=[index],
+            use_pandas_metadata=False,
+            dataset_kwargs={"partitioning": None},
+        )
+        table = frame.to_arrow(preserve_index=False).select(columns)
+        return table.cast(pa.schema([schema.field(name) for name in columns]))
+    return None
+
+
+def _with_partitions(sheet: Sheet, path: str) -> Sheet:
+    """Adds the columns that a partitioned dataset keeps in its folders' names, as in `band=g/`."""
+    found = re.findall(r"([^/=]+)=([^/]*)/", path)
+    values = {k: unquote(v) for k, v in found if is_known(k) and k not in sheet.schema.names}
+    if not values:
+        return sheet
+
+    def read(stored: Read, columns: Sequence[str]) -> Iterator[pa.Table]:
+        for table in stored([c for c in columns if c not in values] or sheet.schema.names[:1]):
+            for name in values:
+                first = to_arrow(np.zeros(len(table), np.int8))
+                table = table.append_column(name, to_arrow([values[name]]).take(first))
+            yield table
+
+    return replace(
+        sheet,
+        schema=pa.schema([*sheet.schema, *(pa.field(name, pa.string()) for name in values)]),
+        read=partial(read, sheet.read),
+        row_groups=[group._replace(read=partial(read, group.read)) for group in sheet.row_groups],
+    )

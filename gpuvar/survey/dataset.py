@@ -1,0 +1,255 @@
+"""Leads a run through its stages, doing only what earlier runs left undone.
+
+Each stage stores what it makes under a name that is a digest of what it was made from. A name
+that is there is therefore finished and current, and a part that no longer has a name is stale.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from gpuvar.errors import GpuvarError
+from gpuvar.io.census import common_id_type
+from gpuvar.io.journal import NO_ROOM, Journal
+from gpuvar.io.prepare import no_such_band
+from gpuvar.survey import manifest as manifests
+from gpuvar.survey.engines import Engine, open_engine
+from gpuvar.survey.features import cut_features
+from gpuvar.survey.listing import InputFile, absolute, list_files, part_points
+from gpuvar.survey.manifest import COMPLETE, MANIFEST, PARTIAL, RUNNING, Manifest
+from gpuvar.survey.parts import make_part
+from gpuvar.survey.pieces import Piece, Record, cut_group, group_name, type_from_text, type_to_text
+from gpuvar.survey.sharing import find_shared
+from gpuvar.survey.shuffle import count_slices, gather, gathered_name, scatter, scattered_name
+from gpuvar.survey.store import WORK, Store, digest
+from gpuvar.survey.task import Task
+
+Advance = Callable[[float, str], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    manifest: Manifest
+    new_parts: int
+
+
+def write_dataset(
+    task: Task,
+    inputs: Sequence[str],
+    output: str,
+    journal: Journal,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    points: int | None = None,
+    advance: Advance = lambda _fraction, _words: None,
+) -> Outcome:
+    """Begins or resumes the result `output`. Notices and failures go to `journal`."""
+    store, settings = Store(absolute(output), task.run), task.settings()
+    if not (files := list_files(inputs, outside=store.root)):
+        raise GpuvarError(f"the output {output} holds the inputs; write it elsewhere")
+    # First without the lock, so that a folder that is not ours, or is finished, is left untouched.
+    manifest = _opened(store, settings, files, points)
+    if manifest["state"] == COMPLETE and WORK not in store.names():
+        journal.absorb(manifest["reading"])
+        return Outcome(manifest, 0)
+    task.check()
+    try:
+        with store.held(), store.scratch() as scratch:
+            run = _Run(store, _opened(store, settings, files, points), journal, advance)
+            run.begin()
+            with run.recording():
+                with run.stage("star tables", "Indexing the star tables"):
+                    task = task.with_indexes(store.locate(WORK)[1] if store.is_local else scratch)
+                task = replace(task, expected={name: settings[name] for name in task.origin()})
+                with open_engine(task, workers, scheduler) as engine:
+                    run.go(engine)
+            if run.manifest["state"] == COMPLETE:
+                store.remove(WORK)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise GpuvarError(
+            f"no room to write {output} ({error.strerror}); make room and run the command again"
+        ) from None
+    return Outcome(run.manifest, run.new_parts)
+
+
+def _opened(
+    store: Store, settings: dict[str, Any], files: Sequence[InputFile], points: int | None
+) -> Manifest:
+    """The manifest that this run goes on from."""
+    stored = manifests.read_manifest(store)
+    present = manifests.own_parts(store, stored)
+    if stored is not None:
+        try:
+            stored["inputs"] = manifests.resumed_inputs(stored, settings, files)
+        except GpuvarError as change:
+            if present:
+                raise GpuvarError(
+                    f"{store.root} {change}: write to another folder, or delete that one"
+                ) from None
+        else:
+            if manifests.missing_parts(stored, present):
+                stored["state"] = RUNNING
+            if present or points in (None, stored["part_points"]):
+                return stored
+    return manifests.new_manifest(settings, files, points or part_points(files))
+
+
+class _Run:
+    def __init__(
+        self, store: Store, manifest: Manifest, journal: Journal, advance: Advance
+    ) -> None:
+        self.store, self.manifest, self.journal, self.advance = store, manifest, journal, advance
+        self.seconds: dict[str, float] = {}
+        self.unreadable: set[str] = set()
+        self.new_parts = 0
+
+    def begin(self) -> None:
+        stored = manifests.read_manifest(self.store)
+        if stored is None or stored["id"] != self.manifest["id"]:
+            for name in self.store.names(WORK) - {"tmp"}:
+                self.store.remove(f"{WORK}/{name}")
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        self.manifest["runs"].append({"started": started, "seconds": self.seconds})
+        self.manifest["state"] = RUNNING
+        self._save()
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """The manifest says how far the run came, however it ends."""
+        try:
+            yield
+        except BaseException:
+            with suppress(OSError, GpuvarError):
+                self._save()
+            raise
+        self._save()
+
+    def go(self, engine: Engine) -> None:
+        task, manifest = engine.task, self.manifest
+        pieces, id_type = self._cut(engine)
+        if not task.takes_features:
+            pieces = self._shuffle(engine, pieces)
+        parts = {f"{_place(piece)}-{digest(piece.name, id_type)}": piece for piece in pieces}
+        self._compute(engine, parts, id_type)
+        if not any(part["stars"] for part in manifest["parts"].values()):
+            failures = self.journal.failures
+            raise GpuvarError(failures.pop() if failures else "there is no input to read")
+        manifest["state"] = PARTIAL if self.journal.failures else COMPLETE
+        manifest["unreadable"] = []
+
+    def _cut(self, engine: Engine) -> tuple[list[Piece], str]:
+        files = (InputFile(**entry) for entry in self.manifest["inputs"])
+        groups = [list(group) for _, group in groupby(files, lambda file: file.group)]
+        cut = cut_features if engine.task.takes_features else cut_group
+        with self.stage("read", "Listing the stars"):
+            named = {f"{group_name(group)}.json": group for group in groups}
+            records = list(self._records(engine, cut, named, self.manifest["part_points"]))
+        self._save()
+        kinds = {tuple(kind) for record in records for kind in record["id_types"]}
+        id_type = common_id_type(
+            {(type_from_text(kind), typed) for kind, typed, _ in kinds},
+            lambda: all(whole for _, _, whole in kinds),
+        )
+        pieces = [Piece(**piece) for record in records for piece in record["pieces"]]
+        return pieces, type_to_text(id_type)
+
+    def _shuffle(self, engine: Engine, pieces: list[Piece]) -> list[Piece]:
+        """Pieces that share no star."""
+        store, threads = self.store, engine.task.host_threads
+        with self.stage("shuffle", "Gathering stars that lie apart"):
+            pieces = find_shared(store, pieces, engine.task.read_options.join_radius, threads)
+            sharing = [piece for piece in pieces if piece.shared]
+            whole = [piece for piece in pieces if piece.stars > piece.shared]
+            if not sharing:
+                return whole
+            points = self.manifest["part_points"]
+            slices = count_slices(sharing, points)
+            named = {scattered_name(piece, slices): piece for piece in sharing}
+            records = self._records(engine, scatter, named, slices)
+            mark = digest(list(named), [record["reading"].get("failures") for record in records])
+            store.write_json(f"{WORK}/{mark}", list(named))
+            numbers = {gathered_name(mark, number): number for number in range(slices)}
+            records = self._records(engine, gather, numbers, mark, slices, points)
+            return whole + [Piece(**piece) for record in records for piece in record["pieces"]]
+
+    def _compute(self, engine: Engine, parts: dict[str, Piece], id_type: str) -> None:
+        store, manifest = self.store, self.manifest
+        files = {name: manifests.part_file(manifest, name) for name in parts}
+        present = manifests.own_parts(store, manifest)
+        for stale in present - set(files.values()):  # A mended file has changed these stars.
+            store.remove(stale)
+        known, stored, done = manifest["parts"], store.names(WORK), {}
+        for name in parts:
+            record = known.get(name)
+            if f"{name}.done" in stored:
+                record = store.read_json(f"{WORK}/{name}.done")
+            if _is_final(record) and (files[name] in present or not record["stars"]):
+                done[name] = self._noted(record)
+        manifest["parts"] = done
+        todo = [(name, files[name], piece) for name, piece in parts.items() if name not in done]
+        stars = sum(part["stars"] for part in done.values())
+        with self.stage("compute", f"{stars:,} stars"):
+            records = engine.map(make_part, todo, store, id_type)
+            for (name, _, _), record in zip(todo, records, strict=True):
+                done[name], self.new_parts = self._noted(record), self.new_parts + 1
+                stars += record["stars"]
+                self.advance(len(done) / len(parts), f"{stars:,} stars")
+        manifest["parts"] = dict(sorted(done.items()))
+        bands = {band for part in done.values() for band in part["bands"]}
+        if (band := engine.task.read_options.band) and band not in bands and stars:
+            for name in files.values():  # They hold no result, and would bar the right band.
+                store.remove(name)
+            raise GpuvarError(no_such_band(band, bands))
+
+    def _records(
+        self, engine: Engine, function: Callable[..., Record], items: dict[str, Any], *fixed: Any
+    ) -> Iterable[Record]:
+        """Each item's record: that stored under its name in the work folder, or a new one."""
+        stored = self.store.names(WORK)
+        known = {name: self.store.read_json(f"{WORK}/{name}") for name in items if name in stored}
+        todo = [item for name, item in items.items() if not _is_final(known.get(name))]
+        new = engine.map(function, todo, self.store, *fixed)
+        for number, name in enumerate(items, 1):
+            yield self._noted(known[name] if _is_final(known.get(name)) else next(new))
+            self.advance(number / len(items), self._words)
+
+    def _noted(self, record: Record) -> Record:
+        self.journal.absorb(record["reading"])
+        self.unreadable.update(record["unreadable"])
+        return record
+
+    @contextmanager
+    def stage(self, name: str, words: str) -> Iterator[None]:
+        start, self._words = time.perf_counter(), words
+        self.advance(0, words)
+        try:
+            yield
+        finally:
+            self.seconds[name] = round(time.perf_counter() - start, 3)
+
+    def _save(self) -> None:
+        manifest, counts = self.manifest, Counter[str]()
+        for part in manifest["parts"].values():
+            counts.update(part["counts"])
+        manifest["stars"], manifest["counts"] = counts.total(), dict(counts.most_common())
+        manifest["reading"] = self.journal.to_json()
+        manifest["unreadable"] = sorted({*manifest["unreadable"], *self.unreadable})
+        manifest["runs"][-1]["new_parts"] = self.new_parts
+        self.store.write_json(MANIFEST, manifest, indent=1)
+
+
+def _is_final(record: Any) -> bool:
+    """What failed is tried again: the cause may have been a network or a permission."""
+    return record is not None and not record["reading"].get("failures")
+
+
+def _place(piece: Piece) -> str:
+    return "-".join(piece.name.split("-")[:2])

@@ -1,0 +1,139 @@
+"""`_manifest.json`: what a result dataset was made from, and how far it has come.
+
+Every release must read every earlier version of this format. docs/survey-dumps.md describes it.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gpuvar.errors import GpuvarError
+from gpuvar.io.urls import is_url
+from gpuvar.survey.listing import InputFile, absolute, grouped
+from gpuvar.survey.store import LOCK, OWNER, WORK, Store, digest
+
+MANIFEST = "_manifest.json"
+FORMAT, FORMAT_VERSION = "gpuvar-result", 1
+RUNNING, PARTIAL, COMPLETE = "unfinished", "partial", "complete"
+ENTRIES = {"id", "state", "settings", "inputs", "part_points", "unreadable", "parts", "runs"}
+Manifest = dict[str, Any]
+
+
+def new_manifest(settings: dict[str, Any], files: Sequence[InputFile], points: int) -> Manifest:
+    inputs = [file._asdict() for file in grouped(files, points)]
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "id": digest(settings, inputs, points)[:8],
+        "state": RUNNING,
+        "stars": 0,
+        "counts": {},
+        "settings": settings,
+        "runs": [],
+        "reading": {},
+        "unreadable": [],
+        "part_points": points,
+        "inputs": inputs,
+        "parts": {},
+    }
+
+
+def read_manifest(store: Store) -> Manifest | None:
+    try:
+        manifest = store.read_json(MANIFEST)
+    except ValueError:
+        manifest = {}
+    if manifest is None:
+        return None
+    if isinstance(manifest, dict) and manifest.get("format") == FORMAT:
+        if (version := manifest.get("format_version")) != FORMAT_VERSION:
+            raise GpuvarError(
+                f"{store.root} has result format version {version}, and this gpuvar reads "
+                f"version {FORMAT_VERSION}: upgrade gpuvar"
+            )
+        if set(manifest) >= ENTRIES:
+            return manifest
+    raise GpuvarError(f"{store.url(MANIFEST)} is damaged, or is not a gpuvar result's manifest")
+
+
+def part_file(manifest: Manifest, part: str) -> str:
+    return f"part-{part}-{manifest['id']}.parquet"
+
+
+def own_parts(store: Store, manifest: Manifest | None) -> set[str]:
+    """The names of the result's Parquet files. A folder with anything foreign is refused."""
+    system, root = store.locate()
+    if system.isfile(root):
+        raise GpuvarError(f"{store.root} is a file, not a folder")
+    names = store.names() - {LOCK, OWNER, WORK}
+    ours = set()
+    if manifest is not None:
+        ending = f"-{manifest['id']}.parquet"
+        ours = {name for name in names if name.startswith("part-") and name.endswith(ending)}
+        names = {name for name in names - ours if name.endswith((".parquet", ".parq", ".pq"))}
+    if names:
+        raise GpuvarError(
+            f"{store.root} holds {min(names)}, which is no part of this result: "
+            "move it, or choose another folder"
+        )
+    return ours
+
+
+def missing_parts(manifest: Manifest, present: set[str]) -> list[str]:
+    wanted = (
+        part_file(manifest, name) for name, part in manifest["parts"].items() if part["stars"]
+    )
+    return [name for name in wanted if name not in present]
+
+
+def resumed_inputs(
+    manifest: Manifest, settings: dict[str, Any], files: Sequence[InputFile]
+) -> list[dict[str, Any]]:
+    """The result's inputs, of which only the unreadable may have been mended or removed.
+
+    Any other difference from the run that began the result is a GpuvarError.
+    """
+    if change := _difference(manifest["settings"], settings):
+        raise GpuvarError(change)
+    now, inputs, unreadable = {file.path: file for file in files}, [], set(manifest["unreadable"])
+    for entry in manifest["inputs"]:
+        file = now.pop(entry["path"], None)
+        current = entry | {"size": file.size, "stamp": file.stamp} if file else None
+        if current != entry and entry["path"] not in unreadable:
+            how = "has changed since" if file else "is not among these inputs"
+            raise GpuvarError(f"was made from {entry['path']}, which {how}")
+        inputs += [current] if current else []
+    if now:
+        raise GpuvarError(f"was made without {min(now)}")
+    return inputs
+
+
+def _difference(then: dict[str, Any], now: dict[str, Any]) -> str:
+    if then["gpuvar_version"] != now["gpuvar_version"]:
+        return f"was made by gpuvar {then['gpuvar_version']}, and this is {now['gpuvar_version']}"
+    if then["command"] != now["command"]:
+        return f"was made by `gpuvar {then['command']}`"
+    if (then["model"] or {}).get("sha256") != (now["model"] or {}).get("sha256"):
+        return "was made with another model"
+    for kind in ("options", "reading", "files"):
+        for name in sorted({*then[kind], *now[kind]} - {"model"}):
+            before, after = then[kind].get(name), now[kind].get(name)
+            option = "--" + {"columns": "column"}.get(name, name).replace("_", "-")
+            if before != after and kind == "files":
+                return f"was made before the files of {option} changed"
+            if before != after:
+                return f"was made with {option} {before}, not {after}"
+    return ""
+
+
+def finished_parts(given: str) -> list[str] | None:
+    """The Parquet files of a result dataset, or None if `given` is no such folder."""
+    if not (is_url(given) or Path(given).expanduser().is_dir()):
+        return None
+    store = Store(absolute(given))
+    if (manifest := read_manifest(store)) is None:
+        return None
+    if manifest["state"] == RUNNING or missing_parts(manifest, store.names()):
+        raise GpuvarError(f"{given} is unfinished: run the command that began it again")
+    parts = sorted(name for name, part in manifest["parts"].items() if part["stars"])
+    return [store.url(part_file(manifest, name)) for name in parts]

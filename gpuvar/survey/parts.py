@@ -1,0 +1,86 @@
+"""The last stage: runs the job on one piece, and writes its rows as one part of the result."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+
+import pyarrow as pa
+
+from gpuvar.batching import joined
+from gpuvar.curves import LightCurves
+from gpuvar.io.batches import deal
+from gpuvar.io.census import take_census
+from gpuvar.io.journal import Journal
+from gpuvar.io.prepare import Preparation
+from gpuvar.io.results import write_parquet
+from gpuvar.io.rows import Codes, Spool
+from gpuvar.survey.features import feature_batches
+from gpuvar.survey.loose_rows import only_stars
+from gpuvar.survey.pieces import Piece, Record, piece_chunks, reading_record, type_from_text
+from gpuvar.survey.sharing import with_fates
+from gpuvar.survey.store import WORK, Store
+from gpuvar.survey.task import Task
+
+ROW_GROUP_STARS = 16_384
+
+
+def make_part(task: Task, store: Store, id_type: str, part: tuple[str, str, Piece]) -> Record:
+    """`part` is its name, its file's name and its piece. It is done once its record is stored."""
+    name, file_name, piece = part
+    start, runner, journal, codes = time.perf_counter(), task.runner(), Journal(), Codes()
+    counts: Counter[str] = Counter()
+    if task.takes_features:
+        (source,), ((_, row_groups),) = piece.files, piece.row_groups
+        batches = feature_batches(source.path, source.name, journal, row_groups)
+    else:
+        batches = _curves(task, store, piece, type_from_text(id_type), codes, journal)
+    tables = joined(counting(runner.tables(batches), counts), ROW_GROUP_STARS)
+
+    def checked() -> Iterator[pa.Table]:
+        yield from tables
+        for file in piece.files:
+            file.check_unchanged()
+
+    rows = checked()
+    if (first := next(rows, None)) is None:
+        store.remove(file_name)
+    else:
+        with store.writing(file_name) as file:
+            write_parquet(chain([first], rows), file)
+    record = {
+        "stars": counts.total(),
+        "counts": dict(counts),
+        "seconds": round(time.perf_counter() - start, 3),
+        "device": runner.device.description,
+        "bands": sorted(filter(None, codes.band.names)),
+        **reading_record(journal, piece.files),
+    }
+    store.write_json(f"{WORK}/{name}.done", record)
+    return record
+
+
+def counting(tables: Iterable[pa.Table], counts: Counter[str]) -> Iterator[pa.Table]:
+    """The tables, while their statuses are added to `counts`."""
+    for table in tables:
+        found = table["status"].value_counts().to_pylist()
+        counts.update({count["values"]: count["counts"] for count in found})
+        yield table
+
+
+def _curves(
+    task: Task, store: Store, piece: Piece, id_type: pa.DataType, codes: Codes, journal: Journal
+) -> Iterator[LightCurves]:
+    """The stars that lie in this piece alone."""
+    found = [c for _, c in piece_chunks(task, store, piece, codes, journal, task.runner().on_gpu)]
+    chunks = [
+        only_stars(chunk, ids.cast(id_type), ~shared)
+        for chunk, (ids, shared) in zip(found, with_fates(store, piece, found), strict=True)
+    ]
+    if not chunks:
+        return
+    prepare = Preparation(task.read_options, codes, journal)
+    with closing(Spool()) as spool:
+        for batch in deal(chunks, take_census(chunks, None, Journal()), spool, journal):
+            yield prepare(batch.ids, batch.position, batch.rows)

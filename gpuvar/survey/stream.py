@@ -1,0 +1,52 @@
+"""A job's rows for a single output file: read in this process, and in the order of the input."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from gpuvar.errors import GpuvarError
+from gpuvar.io import Reader
+from gpuvar.io.batches import BATCH_ROWS
+from gpuvar.survey.engines import open_engine
+from gpuvar.survey.features import feature_batches
+from gpuvar.survey.task import Task, run_batch
+
+SENT_STARS = 1024
+
+
+def stream_rows(
+    task: Task, reader: Reader, workers: int | None, scheduler: str | None, devices: set[str]
+) -> Iterator[pa.Table]:
+    """The devices that did the work are added to `devices`."""
+    batches: Any = reader
+    if task.takes_features:
+        batches = _features(reader)
+    with tempfile.TemporaryDirectory(prefix="gpuvar-") as folder:
+        if workers is None and scheduler is None:
+            runner = task.with_indexes(folder).runner()
+            reader.on_gpu = runner.on_gpu
+            devices.add(runner.device.description)
+            yield from runner.tables(batches, shared=False)
+            return
+        task.check()
+        if not task.takes_features:
+            batches = (cut for curves in reader for cut in curves.batches(BATCH_ROWS, SENT_STARS))
+        task = replace(task.with_indexes(folder), expected=task.origin())
+        with open_engine(task, workers, scheduler) as engine:
+            for table, device in engine.map(run_batch, batches, ahead=max(2 * engine.lanes(), 8)):
+                devices.add(device)
+                yield table
+
+
+def _features(reader: Reader) -> Iterator[pa.Table]:
+    any_read = False
+    for number, path in enumerate(reader.inputs, 1):
+        for table in feature_batches(path, path, reader.journal):
+            any_read = True
+            yield table
+        if not any_read and number == len(reader.inputs):
+            raise GpuvarError(reader.failures.pop() if reader.failures else f"{path} has no rows")
+        reader.fraction_done = number / len(reader.inputs)

@@ -18,6 +18,8 @@ _HOMES = {
     "false_alarm_level": "gpuvar.periods.periodograms",
     "fourier_fits": "gpuvar.periods.fits",
     "prewhiten": "gpuvar.periods.fits",
+    "plot": "gpuvar.plots.api",
+    "write_report": "gpuvar.report",
     "simulate": "gpuvar.simulation",
     "read": "gpuvar.io",
 }

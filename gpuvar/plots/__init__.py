@@ -1,0 +1,1 @@
+"""Figures of single stars. Only `figure` and `panels` import matplotlib."""

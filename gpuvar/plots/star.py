@@ -1,0 +1,177 @@
+"""What a figure shows of one star: its bands, its fold's model and its periodogram."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from gpuvar.curves import LightCurves
+from gpuvar.device.declarations import constant
+from gpuvar.lpv.classes import MIN_PROBABILITY
+from gpuvar.periods import fits, periodograms
+from gpuvar.periods.aliases import STRONG_WINDOW
+from gpuvar.periods.limits import PeriodRange
+from gpuvar.plots.palette import BANDS, GREY, colours_of
+from gpuvar.plots.selection import only_rows
+
+MAX_BANDS = 6
+"""Any further bands are drawn as one."""
+PHASES, MAX_GAP = 500, 0.1
+"""The model is drawn at so many phases, but not across a gap wider than this."""
+POINTS_A_HARMONIC = 8
+PERIOD_BINS, WINDOW_PEAKS = 900, 2
+
+
+@dataclass(frozen=True)
+class Band:
+    label: str
+    colour: str
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    period: np.ndarray
+    power: np.ndarray
+    window: np.ndarray
+    """Like `power`, the highest value near each period."""
+    peak: float
+    """The star's period, or half of it if the power is there, as a binary's is."""
+    aliases: np.ndarray
+    """The periods to which the window's strongest peaks carry `peak`."""
+
+
+@dataclass(frozen=True)
+class Star:
+    curve: LightCurves
+    row: dict[str, Any]
+    """Its row of a result, without the nulls; and `fold_period`, if the user gave one."""
+    period: float
+    """At which to fold; NaN for none."""
+
+    @classmethod
+    def of(cls, curve: LightCurves, row: dict[str, Any], period: float | None = None) -> Self:
+        """Without the rows that the searches leave out, such as mistyped dates."""
+        row = {name: v for name, v in row.items() if v is not None and v == v and v != ""}
+        used = np.isfinite(fits.fourier_fits(curve, [np.pi], "cpu", orders=(1, 1)).residuals)
+        period = period or row.get("period") or row.get("best_period") or np.nan
+        return cls(only_rows(curve, used) if used.any() else curve, row, period)
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether the fold is at a period that the result stands by."""
+        is_lpv = self.row.get("prob_lpv", 0) > MIN_PROBABILITY
+        return self.period == self.row.get("best_period" if is_lpv else "period")
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the fold says more than the curve in time does."""
+        return self.is_adopted or "fold_period" in self.row
+
+    @cached_property
+    def _codes(self) -> list[int]:
+        """The bands, from that with most points."""
+        counts = np.bincount(self.curve.band)
+        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+
+    @cached_property
+    def _shifts(self) -> np.ndarray:
+        curve, medians = self.curve, np.zeros(len(self.curve.band_names))
+        medians[self._codes] = [np.median(curve.mag[curve.band == code]) for code in self._codes]
+        return medians[self._codes[:1]].sum() - medians
+
+    @cached_property
+    def brightness(self) -> np.ndarray:
+        """Magnitudes, or fluxes, with each band moved to the median of the main one."""
+        return self._sign * (self.curve.mag + self._shifts[self.curve.band])
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.curve.in_magnitudes[0] else -1
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        codes, others = self._codes[:MAX_BANDS], self._codes[MAX_BANDS:]
+        names = [self.curve.band_names[code] for code in codes]
+        bands = []
+        for code, name, colour in zip(codes, names, colours_of(names, BANDS), strict=True):
+            shift = self._sign * self._shifts[code]
+            moved = f" {'+' if shift > 0 else chr(0x2212)} {abs(shift):.2f}" if shift else ""
+            bands.append(Band(name + moved, colour, self.curve.band == code))
+        if others:
+            bands.append(Band(f"{len(others)} more", GREY, np.isin(self.curve.band, others)))
+        return bands
+
+    @cached_property
+    def epoch(self) -> float:
+        """The result's where it belongs to this period, and otherwise the first time."""
+        first = float(self.curve.time[0])
+        return self.row.get("epoch", first) if self.is_adopted else first
+
+    @cached_property
+    def phase(self) -> np.ndarray:
+        return (self.curve.time - self.epoch) / self.period % 1
+
+    def model(self) -> tuple[str, np.ndarray, np.ndarray] | None:
+        """The name, phases and values of a fit to the main band's fold."""
+        curve, grid = only_rows(self.curve, self.bands[0].rows), np.arange(PHASES) / PHASES
+        phase, most = self.phase[self.bands[0].rows], constant("MAX_ORDER")
+        orders = (1, int(np.clip(len(phase) // POINTS_A_HARMONIC, 2, most)))
+        fit = fits.fourier_fits(curve, [self.period], "cpu", orders=orders, penalty=fits.BAYESIAN)
+        if not fit.order[0]:
+            return None
+        if fit.order[0] == most or self.row.get("type", "").startswith("EA"):
+            # A Fourier series rings beside a narrow eclipse.
+            smooth = _smoothed(curve, self.period, phase)
+            name, values = "smoothed", np.interp(grid, phase, smooth, period=1)
+        else:
+            turns = np.append(phase, grid) + (self.epoch - fit.origin[0]) / self.period % 1
+            waves = np.polyval((fit.cosine - 1j * fit.sine)[0, ::-1], np.exp(2j * np.pi * turns))
+            mean = np.nanmedian(curve.mag - fit.residuals - waves.real[:-PHASES])
+            name, values = f"Fourier, order {fit.order[0]}", mean + waves.real[-PHASES:]
+        seen = np.sort(np.concatenate([phase - 1, phase, phase + 1]))
+        gap = np.diff(seen)[np.searchsorted(seen, grid) - 1]
+        return name, grid, np.where(gap > MAX_GAP, np.nan, self._sign * values)
+
+    def spectrum(self, limits: PeriodRange) -> Spectrum:
+        """Lomb-Scargle power over `limits`, widened if need be to hold the fold's period."""
+        curve, span = self.curve, np.ptp(self.curve.time)
+        shortest = min(limits.min_period, self.period / 1.2)
+        longest = max(min(limits.max_period, 2 * span), 1.2 * self.period)
+        even = periodograms.frequency_grid(curve, min_period=shortest, max_period=longest)
+        centres = np.geomspace(1 / longest, 1 / shortest, PERIOD_BINS)
+        starts = np.searchsorted(even, centres * np.sqrt(centres[0] / centres[1]))
+        starts = np.minimum(starts, len(even) - 1)
+
+        def powers(frequency: np.ndarray, method: str) -> np.ndarray:
+            return periodograms.periodogram(curve, frequency, method, "cpu")[0]
+
+        def envelope(method: str) -> np.ndarray:
+            """At long periods a bin is narrower than the even grid's step."""
+            highest = np.maximum.reduceat(powers(even, method), starts)
+            filled = np.diff(starts, append=len(even)) > 0
+            return np.fmax(powers(centres, method), np.where(filled, highest, 0))
+
+        single, double = powers(np.array([1, 2]) / self.period, "gls")
+        peak = self.period / (2 if double > single else 1)
+        spacing, strength = periodograms.window_peaks(
+            curve, "cpu", min_period=shortest, max_period=longest
+        )
+        # Every window is strong at periods near the baseline.
+        shifts = 1 / spacing[(strength > STRONG_WINDOW) & (spacing < span / 2)][:WINDOW_PEAKS]
+        aliases = np.abs(1 / peak + np.append(shifts, -shifts))
+        aliases = aliases[(aliases > centres[0]) & (aliases < centres[-1])]
+        return Spectrum(1 / centres, envelope("gls"), envelope("window"), peak, 1 / aliases)
+
+
+def _smoothed(curve: LightCurves, period: float, phase: np.ndarray) -> np.ndarray:
+    """SuperSmoother, giving way to a running median in an eclipse too narrow for its spans."""
+    residuals = fits.supersmoother_residuals(curve, [period], "cpu")
+    order, width = np.argsort(phase), max(5, len(phase) // 150 | 1)
+    median = np.empty(len(phase))
+    median[order] = median_filter(curve.mag[order], width, mode="wrap")
+    missed = median - (curve.mag - residuals)
+    noise = 6 * np.nanmedian(np.abs(missed)) + 1e-12
+    return median - missed * np.exp(-((missed / noise) ** 4))

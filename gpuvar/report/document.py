@@ -1,0 +1,34 @@
+"""Puts the page's files and its data together."""
+
+import json
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from gpuvar.io.cells import FORMULA
+
+PAGE = Path(__file__).with_name("page")
+SCRIPTS = ("data", "chart", "labels", "overview", "scores", "curves", "browser", "main")
+
+
+def document(data: dict[str, Any]) -> bytes:
+    """Users' text is in the JSON alone, where no `<` is left to end the element that holds it.
+
+    The scripts write it as text, and the page's policy forbids other scripts and all requests.
+    """
+    script = "\n".join((PAGE / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
+    # Labels that are kept in the browser belong to these stars of this result.
+    identity = sha256(json.dumps([data["title"], data["stars"]["id"]]).encode()).hexdigest()
+    data = data | {"identity": identity, "formula": FORMULA}
+    return (
+        Template((PAGE / "index.html").read_text("utf-8"))
+        .substitute(
+            style=(PAGE / "style.css").read_text("utf-8"),
+            script=script,
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+            data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
+        )
+        .encode()
+    )

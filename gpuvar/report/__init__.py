@@ -83,7 +83,8 @@ def _notes(total: int, listed: int, sought: int, found: int) -> list[str]:
     if listed < total:
         notes.append(
             f"The table and the diagrams show a sample of {listed:,} of the {total:,} stars, drawn "
-            "evenly from the types, so rare ones are overrepresented. Counts and scores are of all."
+            "evenly from the types, so rare ones are overrepresented. Counts and scores are of "
+            "all; saved labels are of the sample alone."
         )
     if sought < listed:
         notes.append(f"The gallery has a sample of {sought:,} stars, drawn evenly from the types.")

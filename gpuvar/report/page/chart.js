@@ -28,7 +28,7 @@ class Chart {
     pen.scale(ratio, ratio);
     pen.font = `${small ? 10 : 12}px system-ui, sans-serif`;
     const [left, bottom] = bare ? [4, height - 4] : small ? [36, height - 15] : [60, height - 36];
-    const box = { left, right: width - 8, top: 4, bottom };
+    const box = { left, right: width - (small ? 8 : 16), top: 4, bottom };
     const place = ([a, b], from, to) => (value) => from + ((value - a) / (b - a)) * (to - from);
     Object.assign(this, { pen, box });
     this.x = place(x.range, box.left, box.right);

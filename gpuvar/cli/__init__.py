@@ -2,6 +2,8 @@
 
 import inspect
 import sys
+import textwrap
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -17,16 +19,6 @@ HELP = """Periods, variable-star types and catalogues from survey light curves.
   gpuvar plot curves.csv -o star.png         a figure for each star
   gpuvar COMMAND --help                      its options, and an example
 """
-COMMANDS = (
-    *catalogue.COMMANDS,
-    *periods.COMMANDS,
-    *views.COMMANDS,
-    convert,
-    *models.COMMANDS,
-    *lpv.COMMANDS,
-    *simulate.COMMANDS,
-    *machine.COMMANDS,
-)
 
 app = typer.Typer(
     help=HELP,
@@ -36,11 +28,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in COMMANDS:
-    text = inspect.getdoc(command) or ""
-    # Click would cut a summary short, and wrap an example in the middle of an option.
-    unwrapped = text.replace("\nExample: ", "\n\b\nExample:\n  ")
-    app.command(help=unwrapped, short_help=text.partition("\n")[0])(command)
+
+
+def _register(command: Callable[..., None], example: str = "") -> None:
+    """Left to itself, Click cuts a summary short and wraps an example so that it will not paste."""
+    text, _, own = (inspect.getdoc(command) or "").partition("\n\nExample: ")
+    lines = textwrap.wrap(own or example, 70, break_long_words=False, break_on_hyphens=False)
+    shown = f"{text}\n\n\b\nExample:\n  " + " \\\n    ".join(lines)
+    app.command(help=shown, short_help=text.partition("\n")[0])(command)
+
+
+for module in (catalogue, periods, views, models, lpv, simulate, machine):
+    for command in module.COMMANDS:
+        _register(command)
+_register(convert, "gpuvar convert downloads/ -o curves.parquet")
 
 
 def _show_version(wanted: bool) -> None:

@@ -76,7 +76,7 @@ def star_figure(star: Star, limits: PeriodRange) -> Figure:
             panels.probabilities(axes("probabilities", 0.8, 0.97, 0.49, top), star)
         panels.periodogram(axes("periodogram", 0.585, 0.97, floor, 0.375), star, limits)
 
-        figure.text(0.095, 0.962, plain(_id(star), 48), size=11, weight="bold")
+        figure.text(0.095, 0.962, plain(_title(star), 48), size=11, weight="bold")
         figure.text(0.97, 0.962, plain(_class(star), 18), size=11, weight="bold", ha="right")
         figure.text(0.095, 0.928, _measures(star))
         figure.text(0.095, 0.012, "\n".join(notes), size=7, va="bottom", color="#444444")
@@ -113,6 +113,11 @@ def save_pages(figures: Iterable[Figure], path: Path, dpi: int) -> None:
 
 def _id(star: Star) -> Any:
     return star.curve.source_id[0].as_py()
+
+
+def _title(star: Star) -> str:
+    name = str(_id(star))
+    return f"Star {name}" if name.isdigit() else name
 
 
 def _class(star: Star) -> str:

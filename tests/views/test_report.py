@@ -107,3 +107,12 @@ def test_refusals(run, command, cause):
     with pytest.raises(GpuvarError, match=cause):
         run(f"report {command}")
     assert not Path("r.html").exists()
+
+
+def test_a_result_may_be_a_dataset_folder(run):
+    pq.write_table(pq.read_table("curves.parquet"), "groups.parquet", row_group_size=1500)
+    run("classify groups.parquet --part-size 3000 -o parts/")
+    assert len(list(Path("parts").glob("*.parquet"))) > 1
+    run("report parts curves.parquet -o r.html")
+    assert sorted(map(int, data_of("r.html")["stars"]["id"])) == list(range(45))
+    assert "1 star" in run("plot curves.parquet --result parts/ --id 44 --dpi 40 -o s.png")

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gpuvar.cli.inputs import reads_curves
-from gpuvar.cli.options import MaxPeriod, MinPeriod, ModelName, Seed, Threads, say
+from gpuvar.cli.options import (
+    DeviceName,
+    MaxPeriod,
+    MinPeriod,
+    ModelName,
+    Seed,
+    Threads,
+    open_device,
+    say,
+)
 from gpuvar.cli.stars import Deredden, Rules, Stars
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 
@@ -52,6 +61,8 @@ def plot(
     rules: Rules = None,
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
+    device: DeviceName = "auto",
+    threads: Threads = None,
 ) -> None:
     """Draw each star's fold, probabilities, light curve and periodogram.
 
@@ -61,12 +72,13 @@ def plot(
     from gpuvar.plots.selection import checked_output
 
     path, limits = checked_output(output, api.SUFFIXES), PeriodRange(min_period, max_period)
+    chosen = open_device(device, threads)
     if ids:
         curves, more = api.named_stars(reader, ids), False
     else:
         curves, more = api.first_stars(reader, max_stars)
     options = {"stars": stars, "deredden": deredden, "model": model, "rules": rules}
-    described = api.describe(curves, result, period, limits, device="cpu", **options)
+    described = api.describe(curves, result, period, limits, device=chosen, **options)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The figure shows a box for each.
         files = api.save(described, path, limits, dpi)
@@ -96,6 +108,7 @@ def report(
     ] = None,
     stars: Stars = None,
     seed: Seed = 0,
+    device: DeviceName = "auto",
     threads: Threads = None,
 ) -> None:
     """Write one offline page on which to browse a result, refold and relabel.
@@ -104,8 +117,9 @@ def report(
     """
     from gpuvar.report import write_report
 
+    chosen = open_device(device, threads)
     notes = write_report(
-        result, reader, output, labels=labels, split=split, stars=stars, seed=seed, threads=threads
+        result, reader, output, labels=labels, split=split, stars=stars, seed=seed, device=chosen
     )
     say("\n".join([*notes, f"Open {output} in a browser"]))
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter, median_filter, uniform_filter
 
 from gpuvar.curves import LightCurves
 from gpuvar.device.declarations import constant
@@ -21,6 +21,8 @@ MAX_BANDS = 6
 PHASES, MAX_GAP = 500, 0.1
 """The model is drawn at so many phases, but not across a gap wider than this."""
 POINTS_A_HARMONIC = 8
+MISSED_ECLIPSE = 10
+"""SuperSmoother has missed an eclipse where it is this many times its usual distance off."""
 PERIOD_BINS, WINDOW_PEAKS = 900, 2
 
 
@@ -122,7 +124,8 @@ class Star:
         fit = fits.fourier_fits(curve, [self.period], "cpu", orders=orders, penalty=fits.BAYESIAN)
         if not fit.order[0]:
             return None
-        if fit.order[0] == most or self.row.get("type", "").startswith("EA"):
+        is_detached = self.row.get("type", "").startswith("EA")
+        if fit.order[0] >= (min(orders[1], most // 2) if is_detached else most):
             # A Fourier series rings beside a narrow eclipse.
             smooth = _smoothed(curve, self.period, phase)
             name, values = "smoothed", np.interp(grid, phase, smooth, period=1)
@@ -168,10 +171,9 @@ class Star:
 
 def _smoothed(curve: LightCurves, period: float, phase: np.ndarray) -> np.ndarray:
     """SuperSmoother, giving way to a running median in an eclipse too narrow for its spans."""
-    residuals = fits.supersmoother_residuals(curve, [period], "cpu")
     order, width = np.argsort(phase), max(5, len(phase) // 150 | 1)
-    median = np.empty(len(phase))
-    median[order] = median_filter(curve.mag[order], width, mode="wrap")
-    missed = median - (curve.mag - residuals)
-    noise = 6 * np.nanmedian(np.abs(missed)) + 1e-12
-    return median - missed * np.exp(-((missed / noise) ** 4))
+    smooth = (curve.mag - fits.supersmoother_residuals(curve, [period], "cpu"))[order]
+    missed = np.nan_to_num(median_filter(curve.mag[order], width, mode="wrap") - smooth)
+    fails = np.abs(missed) > MISSED_ECLIPSE * np.median(np.abs(missed))
+    near = maximum_filter(fails.astype(float), len(phase) // 25 + width, mode="wrap")
+    return (smooth + missed * uniform_filter(near, width, mode="wrap"))[np.argsort(order)]

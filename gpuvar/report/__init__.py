@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuvar.crossmatch import StarTables
-from gpuvar.device import select_device
+from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader, read
 from gpuvar.plots.selection import as_table, checked_output, id_text, open_result
@@ -30,6 +30,7 @@ def write_report(
     split: str | None = None,
     stars: Any = None,
     seed: int = 0,
+    device: str | Device = "auto",
     threads: int | None = None,
 ) -> list[str]:
     """Writes the page, and returns its notes on what was sampled or not found.
@@ -51,7 +52,7 @@ def write_report(
     order = listing.by_priority(table, comparison, random)[:MAX_STARS]
     batches = curves if isinstance(curves, Reader) else [read(curves)]
     wanted = id_text(table.select(["source_id"]).take(order[:MAX_CURVES]))
-    gallery = packing.Gallery.gather(batches, wanted, random, select_device("cpu", threads))
+    gallery = packing.Gallery.gather(batches, wanted, random, select_device(device, threads))
     title = Path(result).name if isinstance(result, str | os.PathLike) else path.stem
     whole = {
         "title": title,

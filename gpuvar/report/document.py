@@ -19,8 +19,9 @@ def document(data: dict[str, Any]) -> bytes:
     The scripts write it as text, and the page's policy forbids other scripts and all requests.
     """
     script = "\n".join((PAGE / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
-    # Labels that are kept in the browser belong to these stars of this result.
-    identity = sha256(json.dumps([data["title"], data["stars"]["id"]]).encode()).hexdigest()
+    # Labels that the browser keeps must not come back for other stars that have the same ids.
+    stars = [data["stars"]["id"], data["classes"], data["curves"]["mag"]["low"]]
+    identity = sha256(json.dumps(stars).encode()).hexdigest()
     data = data | {"identity": identity, "formula": FORMULA}
     return (
         Template((PAGE / "index.html").read_text("utf-8"))

@@ -193,3 +193,15 @@ def test_other_results(run, open_page, command, first_class):
     assert "right" in page.texts("#scores h2")[0] and len(page.texts("#table tr")) == 46
     page.press("1")
     assert page.save()["group"][0].as_py() == first_class
+
+
+def test_labels_do_not_come_back_for_other_stars_with_the_same_ids(tmp_path, open_page):
+    for seed in (1, 2):
+        curves, _ = gpuvar.simulate(3, 60, seed)
+        gpuvar.write_report(gpuvar.classify(curves), curves, tmp_path / "r.html")
+        page = open_page(tmp_path / "r.html")
+        assert page("#tally").text == "0 reviewed"
+        page("#tab-gallery").click()
+        page.press("1")
+        assert page("#tally").text == "1 reviewed"
+        page.driver.execute_script("unsaved = false")

@@ -54,7 +54,7 @@ def test_descent_learns_from_labels_that_only_rule_out_one_class():
     features = random.normal(size=(3000, 2)).astype(np.float32)
     truth = np.digitize(np.hypot(*features.T), [0.9, 1.5])
     right = np.arange(3) != ((truth + random.integers(1, 3, 3000)) % 3)[:, None]
-    everyone, settings = np.ones((3000, 1), bool), Descent((32, 32), rate=0.02, noise=0.02)
+    everyone, settings = np.ones((3000, 1), bool), Descent(0.02, 0.2, (32, 32), rate=0.02)
     network = fit_network(
         features[:, None], everyone, "xy", right[:, None], np.ones(3000), settings, random
     )

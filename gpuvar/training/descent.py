@@ -18,12 +18,12 @@ BATCH, FEWEST_UPDATES = 512, 400
 
 @dataclass(frozen=True)
 class Descent:
+    noise: float
+    """Added to the standardised inputs, so that no decision hangs on one survey's fine print."""
+    decay: float
     hidden: tuple[int, ...] = (256, 128)
     epochs: int = 20
     rate: float = 3e-3
-    decay: float = 0.2
-    noise: float = 0.2
-    """Added to the standardised inputs, so that no decision hangs on one survey's fine print."""
 
 
 def posterior_gap(margins: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from gpuvar.simulation.signals import Draw
 from gpuvar.simulation.transplant import templates, transplanted
 from gpuvar.training.surveys import Survey
 
-HELD_BACK = 0.1
+HELD_BACK = 0.05
 """The share of stars that is kept out of the fit, to calibrate it."""
 COPIES_A_CLASS, MOST_COPIES, FEWEST_COPIES = 1000, 4, 0.4
 """In each survey a class is observed again about this often in all, and a star within these."""

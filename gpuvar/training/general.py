@@ -15,7 +15,6 @@ from gpuvar.features import Measurements, feature_descriptions
 from gpuvar.groups import GROUPS, LONG_PERIOD, UNUSUAL
 from gpuvar.models.general import GeneralModel, load_model
 from gpuvar.models.labels import LPV, Labels
-from gpuvar.models.network import Network
 from gpuvar.periods.choice import peak_false_alarm
 from gpuvar.periods.finalists import decide
 from gpuvar.training import TrainingOptions
@@ -33,7 +32,9 @@ from gpuvar.training.search import (
 )
 from gpuvar.training.surveys import Survey
 
-CLASSIFIER = Descent()
+CLASSIFIER = Descent(noise=0.12, decay=0.45)
+REAL_WEIGHT, REOBSERVED_WEIGHT, CONSTANT_WEIGHT = 3, 1.5, 3
+"""Against a made variable. Constant stars are most of any survey."""
 LOST_FALSE_ALARM, LOST_VON_NEUMANN, LOST_SPREAD = 0.01, 1.2, 1.2
 """A degraded variable beyond all three looks like noise, and would teach that noise varies."""
 
@@ -89,9 +90,16 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
     right = labels.allowed((*data.classes, UNUSUAL))
     usable = instructive(measured, labels, origin == "real")
     fitted, check = usable & ~held_back, usable & held_back
-    classifier = fit_classifier(measured.features[fitted], right[fitted], random)
-
+    weight = np.select(
+        [labels.group == "NONVAR", origin == "real", origin == "reobserved"],
+        [CONSTANT_WEIGHT, REAL_WEIGHT, REOBSERVED_WEIGHT],
+        1,
+    )
     names = list(feature_descriptions())
+    rows, answers = measured.features[fitted, None], right[fitted, None]
+    everyone = np.ones(rows.shape[:2], bool)
+    classifier = fit_network(rows, everyone, names, answers, weight[fitted], CLASSIFIER, random)
+
     margins = classifier.margins(measured.stars, measured.features, names, Cpu(1))
     correct = right[np.arange(len(margins)), margins.argmax(axis=1)]
     summary = {
@@ -102,9 +110,9 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
         }
         for kind in dict.fromkeys(s.origin for s in sets)
     }
-    counts = (right[fitted] / right[fitted].sum(axis=1, keepdims=True)).sum(axis=0)[:-1] + 1
+    counts = (weight[fitted] / right[fitted].sum(axis=1) @ right[fitted])[:-1] + 1
     shares = tuple(round(float(share), 6) for share in counts / counts.sum())
-    temperature = _temperature(margins[check], right[check])
+    temperature = _temperature(margins[check], right[check], weight[check])
     return GeneralModel(ranker, chooser, classifier, data.classes, shares, temperature, summary)
 
 
@@ -139,16 +147,8 @@ def instructive(measured: Measurements, labels: Labels, real: np.ndarray) -> np.
     return (stars["status"] == 0) & (real | (labels.group == "NONVAR") | ~lost)
 
 
-def fit_classifier(features: np.ndarray, right: np.ndarray, random: np.random.Generator) -> Network:
-    names, everyone = list(feature_descriptions()), np.ones((len(right), 1), bool)
-    weight = np.ones(len(right))
-    return fit_network(
-        features[:, None], everyone, names, right[:, None], weight, CLASSIFIER, random
-    )
-
-
-def _temperature(margins: np.ndarray, right: np.ndarray) -> float:
+def _temperature(margins: np.ndarray, right: np.ndarray, weight: np.ndarray) -> float:
     def loss(temperature: float) -> float:
-        return -np.log((softmax(margins / temperature, axis=1) * right).sum(axis=1) + 1e-9).sum()
+        return -weight @ np.log((softmax(margins / temperature, axis=1) * right).sum(axis=1) + 1e-9)
 
     return round(float(minimize_scalar(loss, bounds=(0.8, 4), method="bounded").x), 3)

@@ -53,6 +53,12 @@ def test_a_terminal_gets_a_progress_bar(folder):
     assert "%" in os.read(ours, 1 << 16).decode(errors="replace")
 
 
+def test_a_prior_of_zero_rules_a_class_out(folder):
+    assert (
+        '"ECL"' not in run(folder, "classify made.parquet --prior ECL=0").stdout.split("\n", 1)[1]
+    )
+
+
 def test_a_trained_model_classifies(folder):
     process = run(folder, "train made.parquet --labels made.labels.parquet -o mine")
     assert process.returncode == 0, process.stderr
@@ -66,6 +72,8 @@ def test_a_trained_model_classifies(folder):
         ("classify absent.csv", "absent.csv"),
         ("classify made.parquet --model absent", "no model 'absent'"),
         ("classify made.parquet --threads 0", "threads must be"),
+        ("classify made.parquet --prior NONVAR", "CLASS=SHARE"),
+        ("classify made.parquet --prior AGN=0.1", "no class 'AGN'"),
         ("periods made.parquet --min-period 0", "min period"),
     ],
 )

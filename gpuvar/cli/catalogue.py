@@ -29,6 +29,13 @@ def classify(
     deredden: Deredden = False,
     model: ModelName = "general",
     rules: Rules = None,
+    prior: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CLASS=SHARE",
+            help="A class's share of the input, as in NONVAR=0.98. May be repeated.",
+        ),
+    ] = None,
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
     from_features: FromFeatures = None,
@@ -41,7 +48,7 @@ def classify(
     from gpuvar.recipes import open_model
     from gpuvar.survey.task import Work
 
-    recipe = open_model(model, PeriodRange(min_period, max_period), rules)
+    recipe = open_model(model, PeriodRange(min_period, max_period), rules, _priors(prior or []))
     if not from_features:
         return Work(with_stars(recipe.classify, stars, deredden))
     if not hasattr(recipe, "reclassify"):
@@ -51,6 +58,13 @@ def classify(
     if rules:
         raise GpuvarError("--rules needs light curves: features give groups, but no types")
     return Work(recipe.reclassify)
+
+
+def _priors(choices: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(share) for name, share in (c.rsplit("=", 1) for c in choices)}
+    except ValueError:
+        raise GpuvarError("--prior takes CLASS=SHARE, such as NONVAR=0.98") from None
 
 
 @runs_job

@@ -39,8 +39,9 @@ STARS_A_LABEL = {"lpv": 800, "erratic": 600, "other": 550, "constant": 1200}
 COPIES_A_LABEL = {"lpv": 300, "erratic": 300, "other": 40, "constant": 300}
 MOST_COPIES = 4
 """The limits for each label of each set. There are so many copies of each of the two sorts."""
-MADE_CONSTANT = 0.25
-"""Made constant stars, for each copy at PGIR's cadence. Few real ones have enough nights."""
+MADE = {"NONVAR": (NONVAR, 0.25), "dipper": (VAR, 0.06)}
+"""Made stars' class, and their number for each copy at PGIR's cadence. Few real constant stars have
+enough nights, and there are only a dozen R CrB stars."""
 COLOURED = 0.35
 MEAN_REDDENING, J_H_REDDENING = 0.5, 0.64
 """E(J - Ks) in the Galactic plane, where PGIR's stars are, and E(J - H) over it."""
@@ -94,10 +95,11 @@ def shipped_examples(
                 degrade(random, curves), kind[copied], start + copied, device
             )
             parts.append(copies[copies.passed])
-        cadences = in_j.take(np.flatnonzero(random.random(len(in_j)) < MADE_CONSTANT))
-        made, _ = observe(random, cadences, ["NONVAR"] * len(cadences), flawed=True)
-        numbers = -1 - sum(map(len, parts)) - np.arange(len(made))
-        parts.append(LpvExamples.measure(made, np.full(len(made), NONVAR), numbers, device))
+        for signal, (made_kind, share) in MADE.items():
+            cadences = in_j.take(np.flatnonzero(random.random(len(in_j)) < share))
+            made, _ = observe(random, cadences, [signal] * len(cadences), flawed=True)
+            numbers = -1 - sum(map(len, parts)) - np.arange(len(made))
+            parts.append(LpvExamples.measure(made, np.full(len(made), made_kind), numbers, device))
         start += len(survey.curves)
     examples = LpvExamples.concatenate(parts)
     erratic = np.flatnonzero(np.concatenate([is_erratic(survey.labels) for survey in surveys]))

@@ -1,6 +1,6 @@
 """How a run into a result dataset scales: with the stars, with workers, and when it is finished.
 
-    python bench/survey.py [--quick]
+    python bench/survey.py [--quick] [--one-core]
 
 The stars are simulated and short, 30 points over 30 days, so that the survey's own costs (listing,
 shuffling and writing) weigh more than they would beside a real search. The speed-up needs two
@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 
 POINTS, DAYS, FILE_STARS = 30, 30, 10_000
 GPUVAR = [sys.executable, "-c", "from gpuvar.cli import main; main()"]
-COMMAND = ["periods", "--min-period", "0.2", "--device", "cpu", "--threads", "1"]
+COMMAND = ["periods", "--min-period", "1", "--device", "cpu", "--threads", "1"]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -84,10 +84,10 @@ def _peak_kb(process: psutil.Process) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a fifth of the stars")
-    parser.add_argument("--no-workers", action="store_true", help="skip what needs idle cores")
+    parser.add_argument("--quick", action="store_true", help="a tenth of the stars")
+    parser.add_argument("--one-core", action="store_true", help="skip what needs idle cores")
     given = parser.parse_args()
-    small, large = (20_000, 200_000) if given.quick else (100_000, 1_000_000)
+    small, large = (10_000, 100_000) if given.quick else (100_000, 1_000_000)
 
     def show(name: str, stars: int, cost: Cost) -> Cost:
         each, shuffle = 1e6 * (cost.cpu - start_up) / stars, cost.stages["shuffle"]
@@ -99,26 +99,22 @@ def main() -> None:
         return cost
 
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        start_up = measure(write_dump(folder / "tiny", 10), folder / "tiny-out").cpu
+        folder, one = Path(name), ("--workers", "1")
+        start_up = measure(write_dump(folder / "tiny", 10), folder / "tiny-out", *one).cpu
         print(f"Start-up takes {start_up:.1f} CPU s, and is left out of the time a star.")
         print(f"{'':<22}     stars   wall s   CPU s  CPU us/star  shuffle s  peak MB")
+        mixed = write_dump(folder / "mixed", small, time_order=True)
+        show("one worker, time order", small, measure(mixed, folder / "mixed-out", *one))
         for stars in (small, large):
             dump = write_dump(folder / str(stars), stars)
-            alone = show("one process", stars, measure(dump, folder / f"{stars}-out"))
-        rerun = measure(dump, folder / f"{large}-out")
-        mixed = write_dump(folder / "mixed", 2 * small, time_order=True)
-        show("in order of time", 2 * small, measure(mixed, folder / "mixed-out"))
-        print(f"A rerun of the finished job takes {rerun.wall:.1f} s.")
-        if given.no_workers:
-            return
-        one = show("one worker", large, measure(dump, folder / "one", "--workers", "1"))
-        two = show("two workers", large, measure(dump, folder / "two", "--workers", "2"))
-        print(
-            f"Two workers are {one.wall / two.wall:.2f} times as fast as one, "
-            f"{one.stages['compute'] / two.stages['compute']:.2f} times in the last stage alone, "
-            f"and {alone.wall / two.wall:.2f} times as fast as one process."
-        )
+            alone = show("one worker", stars, measure(dump, folder / f"{stars}-out", *one))
+        if not given.one_core:
+            two = show("two workers", large, measure(dump, folder / "two", "--workers", "2"))
+            print(
+                f"Two workers are {alone.wall / two.wall:.2f} times as fast as one, and "
+                f"{alone.stages['compute'] / two.stages['compute']:.2f} times in the last stage."
+            )
+        print(f"A finished job's rerun takes {measure(dump, folder / f'{large}-out').wall:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def _compile(path: Path) -> Any:
 
 class Cuda(Device):
     max_batches = 4
-    batches_by_length = 4
+    batches_by_length = 2
     batch_points = 4_000_000
     batch_stars = 32_768
 

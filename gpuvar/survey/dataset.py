@@ -59,17 +59,21 @@ def write_dataset(
         journal.absorb(manifest["reading"])
         return Outcome(manifest, 0)
     task.check()
+    origin = {name: settings[name] for name in task.origin()}
     try:
         with store.held(), store.scratch() as scratch:
             run = _Run(store, _opened(store, settings, files, points), journal, advance)
-            run.begin()
-            with run.recording():
-                with run.stage("star tables", "Indexing the star tables"):
-                    task = task.with_indexes(store.locate(WORK)[1] if store.is_local else scratch)
-                task = replace(task, expected={name: settings[name] for name in task.origin()})
-                with open_engine(task, workers, scheduler) as engine:
-                    run.go(engine)
+            if run.manifest["state"] == COMPLETE:  # Its last run was killed while tidying up.
+                journal.absorb(run.manifest["reading"])
+            else:
+                with run.recording():
+                    with run.stage("star tables", "Indexing the star tables"):
+                        folder = store.locate(WORK)[1] if store.is_local else scratch
+                        task = replace(task.with_indexes(folder), expected=origin)
+                    with open_engine(task, workers, scheduler) as engine:
+                        run.go(engine)
             if run.manifest["state"] == COMPLETE:
+                store.clear_work()
                 store.remove(WORK)
     except OSError as error:
         if error.errno not in NO_ROOM:
@@ -111,19 +115,16 @@ class _Run:
         self.unreadable: set[str] = set()
         self.new_parts = 0
 
-    def begin(self) -> None:
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """The manifest says how far the run came, however it ends."""
         stored = manifests.read_manifest(self.store)
         if stored is None or stored["id"] != self.manifest["id"]:
-            for name in self.store.names(WORK) - {"tmp"}:
-                self.store.remove(f"{WORK}/{name}")
+            self.store.clear_work()
         started = datetime.now(UTC).isoformat(timespec="seconds")
         self.manifest["runs"].append({"started": started, "seconds": self.seconds})
         self.manifest["state"] = RUNNING
         self._save()
-
-    @contextmanager
-    def recording(self) -> Iterator[None]:
-        """The manifest says how far the run came, however it ends."""
         try:
             yield
         except BaseException:

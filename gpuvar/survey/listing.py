@@ -37,6 +37,8 @@ class InputFile(NamedTuple):
 
 
 def absolute(given: str) -> str:
+    if given == "-":
+        return given
     if not is_url(given):
         return os.path.abspath(Path(given).expanduser())  # noqa: PTH100
     if any(urlsplit(link).password for link in given.split("::")):

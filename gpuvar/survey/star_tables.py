@@ -21,8 +21,8 @@ def index_large(tables: Sequence[str], folder: str, threads: int) -> dict[str, s
     """The folder of the index of each table that is large, or that is a folder or a glob."""
     indexes = {}
     for table in tables:
-        if Path(table).exists() and not (Path(table).is_file() or Path(table).is_dir()):
-            continue  # A pipe.
+        if table == "-" or Path(table).is_fifo() or Path(table).is_char_device():
+            continue
         files = list_files([table])
         if files[0].path == table and len(files) == 1 and files[0].size <= MEMORY_BYTES:
             continue

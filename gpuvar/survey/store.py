@@ -23,6 +23,7 @@ from gpuvar.io.urls import filesystem, is_url
 LOCK = ".gpuvar-lock"
 OWNER = ".gpuvar-owner"
 WORK = ".gpuvar-work"
+BULK = (".ids", ".fates", ".rows")
 ARROW_OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 LEASE_SECONDS = 60.0
 """Where there are no file locks, a run that has been silent for so long is taken for dead."""
@@ -114,6 +115,14 @@ class Store:
         else:
             with suppress(FileNotFoundError):
                 system.rm_file(path)
+
+    def clear_work(self) -> None:
+        """Records go before the files that they speak of, so that a kill leaves none untrue."""
+        for name in sorted(self.names(WORK) - {"tmp"}, key=lambda name: name.endswith(BULK)):
+            if self.is_local and (path := Path(self.locate(f"{WORK}/{name}")[1])).is_dir():
+                path.rename(path.parent / "tmp" / name)
+            else:
+                self.remove(f"{WORK}/{name}")
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         """Local disk: beside the result if that is local, where the next run will clear it."""

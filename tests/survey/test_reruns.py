@@ -64,6 +64,26 @@ def test_only_missing_parts_are_made_again():
     assert rows("out").equals(expected)
 
 
+@pytest.mark.parametrize("removals", [0, 12, 40])
+@pytest.mark.parametrize("part_lost", [False, True])
+def test_a_run_that_dies_while_tidying_up(removals, part_lost, monkeypatch):
+    remove, left = Store.remove, iter(range(removals))
+
+    def dying(self, name):
+        if name.startswith(store.WORK) and "/tmp" not in name and next(left, None) is None:
+            raise KeyboardInterrupt
+        remove(self, name)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "remove", dying)
+        assert run(FIRST).status == 130
+    expected = rows("out")
+    if part_lost:
+        Path("out", max(parts("out"))).unlink()
+    assert run(FIRST).status == 0 and not Path("out", store.WORK).exists()
+    assert rows("out").equals(expected) and len(expected) == 90
+
+
 @pytest.mark.parametrize(
     ("change", "arguments", "cause"),
     [

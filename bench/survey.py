@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +23,12 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-POINTS, DAYS, FILE_STARS = 30, 30, 10_000
+import gpuvar
+
+POINTS, DAYS, FILE_STARS, FEW = 30, 30, 10_000, 2200
 GPUVAR = [sys.executable, "-c", "from gpuvar.cli import main; main()"]
-COMMAND = ["periods", "--min-period", "1", "--device", "cpu", "--threads", "1"]
+PERIODS = ("periods", "--method", "gls", "--min-period", "0.2")
+CPU = ("--device", "cpu", "--threads", "1")
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -56,8 +60,8 @@ def write_dump(folder: Path, stars: int, time_order: bool = False) -> Path:
     return folder
 
 
-def measure(dump: Path, result: Path, *options: str) -> Cost:
-    command = [*GPUVAR, *COMMAND, dump, "-o", f"{result}/"]
+def measure(dump: Path, result: Path, *options: str, job: Sequence[str] = PERIODS) -> Cost:
+    command = [*GPUVAR, *job, *CPU, dump, "-o", f"{result}/"]
     start, before, peak = time.perf_counter(), os.times(), 0
     with psutil.Popen([*command, *options], env=ONE_THREAD, stderr=subprocess.PIPE) as process:
         while process.poll() is None:
@@ -82,6 +86,16 @@ def _peak_kb(process: psutil.Process) -> int:
     )
 
 
+def survey_rate(folder: Path, few: int, many: int) -> float:
+    """Stars of 300 points that `classify` does in a CPU second, from Parquet to Parquet."""
+    seconds = []
+    for stars in (few, many):
+        dump = folder / f"simulated-{stars}.parquet"
+        pq.write_table(gpuvar.simulate(stars)[0].to_table(), dump, 65_536)
+        seconds.append(measure(dump, dump.with_suffix(""), job=["classify"]).cpu)
+    return (many - few) / (seconds[1] - seconds[0])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the stars")
@@ -90,7 +104,7 @@ def main() -> None:
     small, large = (10_000, 100_000) if given.quick else (100_000, 1_000_000)
 
     def show(name: str, stars: int, cost: Cost) -> Cost:
-        each, shuffle = 1e6 * (cost.cpu - start_up) / stars, cost.stages["shuffle"]
+        each, shuffle = 1e6 * (cost.cpu - start_up) / (stars - FEW), cost.stages["shuffle"]
         print(
             f"{name:<22}{stars:>10,}{cost.wall:9.1f}{cost.cpu:8.1f}{each:12.1f}"
             f"{shuffle:11.1f}{cost.peak_mb:9.0f}",
@@ -100,8 +114,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder, one = Path(name), ("--workers", "1")
-        start_up = measure(write_dump(folder / "tiny", 10), folder / "tiny-out", *one).cpu
-        print(f"Start-up takes {start_up:.1f} CPU s, and is left out of the time a star.")
+        tiny = write_dump(folder / "tiny", FEW)  # Two row groups, so that every stage has work.
+        start_up = measure(tiny, folder / "tiny-out", *one, "--part-size", "60000").cpu
+        print(f"{FEW:,} stars take {start_up:.1f} CPU s. The time a star is that of the rest.")
         print(f"{'':<22}     stars   wall s   CPU s  CPU us/star  shuffle s  peak MB")
         mixed = write_dump(folder / "mixed", small, time_order=True)
         show("one worker, time order", small, measure(mixed, folder / "mixed-out", *one))
@@ -115,6 +130,8 @@ def main() -> None:
                 f"{alone.stages['compute'] / two.stages['compute']:.2f} times in the last stage."
             )
         print(f"A finished job's rerun takes {measure(dump, folder / f'{large}-out').wall:.1f} s.")
+        rate = survey_rate(folder, 1500, 5000 if given.quick else 9000)
+        print(f"classify does {rate:,.0f} simulated stars of 300 points a CPU second.")
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ class _Run:
         self.store, self.manifest, self.journal, self.advance = store, manifest, journal, advance
         self.seconds: dict[str, float] = {}
         self.unreadable: set[str] = set()
-        self.new_parts = 0
+        self.new_parts, self._words = 0, ""
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -153,6 +153,10 @@ class _Run:
         with self.stage("read", "Listing the stars"):
             named = {f"{group_name(group)}.json": group for group in groups}
             records = list(self._records(engine, cut, named, self.manifest["part_points"]))
+        newly = self.unreadable - set(self.manifest["unreadable"])
+        if newly and manifests.own_parts(self.store, self.manifest):
+            self.unreadable.clear()  # Going on would take their finished parts for stale.
+            raise GpuvarError(f"{min(newly)} could be read before, and now cannot: restore it")
         self._save()
         kinds = {tuple(kind) for record in records for kind in record["id_types"]}
         id_type = common_id_type(

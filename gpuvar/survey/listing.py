@@ -49,10 +49,11 @@ def absolute(given: str) -> str:
 def list_files(inputs: Iterable[str], outside: str = "") -> list[InputFile]:
     """Each file once, except those in the folder `outside`."""
     files: dict[object, InputFile] = {}
+    result = f"{_real(outside)}/"
     for given in inputs:
         try:
             for identity, file in _files(given):
-                if not (outside and _real(file.path).startswith(f"{_real(outside)}/")):
+                if not (outside and _real(file.path).startswith(result)):
                     files.setdefault(identity, file)
         except GpuvarError as error:
             raise GpuvarError(f"{'a URL' if '@' in given else given}: {error}") from None

@@ -48,7 +48,7 @@ def test_batches_fit_the_free_memory(mock_card, monkeypatch):
 
 def test_batches_are_gathered_by_length_and_rows_keep_their_order(mock_card):
     device = cuda.Cuda(2)
-    device.batch_stars = 25
+    device.batch_stars, device.batches_by_length = 25, 4
     table = pa.concat_tables(map_tables(lengths, CURVES.batches(10**6, 7), device))
     assert table["source_id"].equals(CURVES.source_id)
     assert 0 < np.mean(table["spread"]) < np.ptp(CURVES.n_points) / 3

@@ -14,7 +14,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import parquet
 from gpuvar.io.results import read_table
 from gpuvar.models.folder import SHIPPED
-from gpuvar.survey import dataset, store, task
+from gpuvar.survey import dataset, pieces, store, task
 from gpuvar.survey.store import Store
 
 TABLE = long_table(90)
@@ -189,6 +189,20 @@ def test_a_corrupt_file_can_be_removed():
     Path("dump/b.parquet").unlink()
     assert run(FIRST).status == 0 and manifest("out")["state"] == "complete"
     assert parts("out") == before
+
+
+def test_a_passing_outage_costs_no_finished_part(monkeypatch):
+    def outage(*_):
+        raise ConnectionError("the file server is away")
+
+    run(FIRST)
+    Path("out", min(parts("out"))).unlink()
+    before = parts("out")
+    with monkeypatch.context() as patch:
+        patch.setattr(pieces, "open_sheet", outage)
+        for _ in range(2):
+            assert "could be read before" in run(FIRST).said and parts("out") == before
+    assert run(FIRST).status == 0 and len(rows("out")) == 90
 
 
 def test_a_file_that_changes_in_mid_run_stops_it(monkeypatch):

@@ -59,6 +59,13 @@ def test_a_prior_of_zero_rules_a_class_out(folder):
     )
 
 
+def test_a_star_table_is_never_overwritten_and_one_that_matches_nothing_is_reported(folder):
+    (folder / "stars.csv").write_text(table := "source_id,bp_rp\n777,0.5\n")
+    process = run(folder, "classify made.parquet --stars stars.csv -o stars.csv")
+    assert process.returncode == 1 and (folder / "stars.csv").read_text() == table
+    assert "gave no star a colour" in run(folder, "classify made.parquet --stars stars.csv").stderr
+
+
 def test_a_trained_model_classifies(folder):
     process = run(folder, "train made.parquet --labels made.labels.parquet -o mine")
     assert process.returncode == 0, process.stderr

@@ -15,6 +15,9 @@ from gpuvar.errors import GpuvarError
 if TYPE_CHECKING:
     from gpuvar.io import Reader
 
+TABLE_OPTIONS = ("stars", "labels", "rules", "result")
+"""Parameters that name further files to read."""
+
 
 def _reader(
     inputs: Annotated[
@@ -87,7 +90,11 @@ def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         reader = _reader(**{name: arguments.pop(name) for name in reading})
-        refuse_overwrite(reader, arguments.get("output"))
+        tables = [arguments.get(name) or [] for name in TABLE_OPTIONS]
+        others = [
+            path for given in tables for path in (given if isinstance(given, list) else [given])
+        ]
+        refuse_overwrite([*reader.inputs, *others], arguments.get("output"))
         try:
             command(reader, **arguments)
         finally:
@@ -105,7 +112,7 @@ def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def refuse_overwrite(reader: "Reader", output: str | Path | None) -> None:
+def refuse_overwrite(inputs: Sequence[Any], output: str | Path | None) -> None:
     from gpuvar.io.results import is_dataset
     from gpuvar.io.sources import find_files
     from gpuvar.io.urls import is_url
@@ -113,7 +120,7 @@ def refuse_overwrite(reader: "Reader", output: str | Path | None) -> None:
     target = Path(str(output).removeprefix("file://")).expanduser()
     if output is None or is_dataset(output) or not (target.is_file() or is_url(output)):
         return
-    for given in reader.inputs:
+    for given in inputs:
         files: Sequence[Path | str] = []
         with suppress(GpuvarError, OSError):  # Reading will report it.
             files = find_files(given)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from gpuvar.io import Reader
     from gpuvar.survey.task import Task, Work
 
+JOINED = ("bp_rp", "j_k", "j_h", "w1_w2", "distance")
+"""Columns that --stars fills."""
 FILE_METAVARS = ("FILE", "TABLE")
 """An option that is shown with one of these names a file, on whose contents the result depends."""
 
@@ -103,7 +105,7 @@ def _read_features(reader: "Reader", features: str, output: str | None) -> None:
             "--from-features takes the place of INPUT and of the options that read it"
         )
     reader.inputs = feature_files(features)
-    refuse_overwrite(reader, output)
+    refuse_overwrite(reader.inputs, output)
 
 
 def _write_dataset(
@@ -147,14 +149,19 @@ def _write_file(
     from gpuvar.survey.stream import stream_rows
 
     start, counts, devices = time.perf_counter(), Counter[str](), set[str]()
+    matched = Counter[str]()
 
     def tables() -> Iterator["pa.Table"]:
         with progress_bar() as advance:
             for table in counting(stream_rows(task, reader, workers, scheduler, devices), counts):
                 advance(reader.fraction_done, f"{counts.total():,} stars")
+                joined = [name for name in JOINED if name in table.column_names]
+                matched.update({name: len(table) - table[name].null_count for name in joined})
                 yield table
 
     write(tables(), output)
+    if task.options.get("stars") and counts and not matched.total():
+        say("gpuvar: --stars gave no star a colour or a distance: check its ids or positions")
     _sum_up(counts, time.perf_counter() - start, devices)
 
 

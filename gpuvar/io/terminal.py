@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 MAIN_COLUMNS = (
-    *("source_id", "status", "type", "group", "period", "probability", "prob_lpv", "best_period"),
-    *("amplitude", "false_alarm", "n_points", "mean_mag", "band"),
+    *("source_id", "status", "type", "group", "lpv_class", "period", "probability", "prob_lpv"),
+    *("best_period", "amplitude", "false_alarm", "n_points", "mean_mag", "band"),
 )
-STYLES = {"probability": ".2f", "false_alarm": ".1e", "amplitude": ".3f", "mean_mag": ".2f"}
-MAX_ROWS = 200
+STYLES = {
+    **dict.fromkeys(("probability", "prob_lpv", "mean_mag"), ".2f"),
+    "false_alarm": ".1e",
+    "amplitude": ".3f",
+}
+MAX_ROWS, MIN_ID_WIDTH = 200, 20
 
 
 def print_table(tables: Iterator[pa.Table]) -> None:
@@ -32,6 +36,8 @@ def print_table(tables: Iterator[pa.Table]) -> None:
     lines, room, shown = [""] * (len(head) + 1), shutil.get_terminal_size().columns, 0
     for name in names:
         column = [name, *(_cell(name, value) for value in head[name].to_pylist())]
+        if not shown:  # A long id must leave room for the answer.
+            column = [_shortened(cell, max(room // 2, MIN_ID_WIDTH)) for cell in column]
         width = max(map(cell_len, column))
         if shown and width > room:
             break
@@ -44,6 +50,14 @@ def print_table(tables: Iterator[pa.Table]) -> None:
     if total > len(head) or shown < len(names):
         part = f"{len(head):,} of {total:,} rows, {shown} of {head.num_columns} columns"
         print(f"({part}; -o FILE saves them all)", file=sys.stderr)
+
+
+def _shortened(text: str, width: int) -> str:
+    """Without its middle, since ids differ at either end."""
+    if cell_len(text) <= width:
+        return text
+    end = set_cell_size(text[::-1], width // 2 - 2)[::-1]
+    return f"{set_cell_size(text, width - width // 2 - 1)}...{end}"
 
 
 def _cell(name: str, value: Any) -> str:

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from selenium import webdriver
 from typer.testing import CliRunner
 
 import gpuvar
@@ -44,8 +45,6 @@ def chromium(tmp_path_factory):
     programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
     if not all(programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and chromedriver")
-    from selenium import webdriver
-
     options = webdriver.ChromeOptions()
     options.binary_location = programs[0]
     flags = [*QUIET.split(), f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]

@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
 
 import gpuvar
 from gpuvar.io.results import read_table, write
 from gpuvar.models.general import load_model
 
-webdriver = pytest.importorskip("selenium.webdriver")
 TABS = ("overview", "scores", "gallery", "table")
 
 
@@ -45,8 +46,6 @@ class Page:
         return float(self("#period").get_property("value"))
 
     def save(self):
-        from selenium.webdriver.support.wait import WebDriverWait
-
         path = self.folder / "reviewed-labels.csv"
         self("#save").click()
         WebDriverWait(self.driver, 30, 0.05).until(lambda _: path.exists() and path.stat().st_size)

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from astropy.timeseries import LombScargle
+from matplotlib.text import Text
 
 import gpuvar
 from gpuvar import GpuvarError, LightCurves
 from gpuvar.io.results import write
 
-pytest.importorskip("matplotlib")
 PERIOD = 0.613
 NIGHTS = 58_000 + np.sort(np.random.default_rng(0).choice(900, 300, replace=False))
 TIME = NIGHTS + np.random.default_rng(1).normal(0, 0.05, 300)
@@ -38,8 +38,6 @@ def line(axes, label):
 
 
 def words(figure):
-    from matplotlib.text import Text
-
     figure._repr_png_()
     return "\n".join(text.get_text() for text in figure.findobj(Text))
 

@@ -2,6 +2,8 @@
 
 GROUPS = ("CEPH", "DSCT", "ECL", "M", "ROT", "RRAB", "RRC/RRD", "SR/IRR", "NONVAR")
 PULSATORS = ("CEPH", "DSCT", "M", "RRAB", "RRC/RRD")
+NEVER_DOUBLED = ("DSCT", "M", "RRAB", "RRC/RRD")
+"""The pulsators with one minimum a period. RV Tauri stars, which are in CEPH, have two."""
 LONG_PERIOD = ("M", "SR/IRR")
 """What a catalogue means by the label LPV."""
 UNUSUAL = "unusual"

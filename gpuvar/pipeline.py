@@ -16,7 +16,7 @@ from gpuvar.device import Array, Device
 from gpuvar.device.declarations import dtype
 from gpuvar.errors import GpuvarError
 from gpuvar.features import feature_descriptions
-from gpuvar.groups import UNUSUAL_FROM
+from gpuvar.groups import NEVER_DOUBLED, UNUSUAL_FROM
 from gpuvar.models.general import GeneralModel, load_model
 from gpuvar.models.weighing import Weighing, prior_odds
 from gpuvar.periods.candidates import rank, refine, screen
@@ -102,9 +102,12 @@ class DefaultSearch:
         )
         group, verdict, chances = self._class_columns(weighed, ok, device)
         peak = (star_column(table, name) for name in ("false_alarm", "peak_explained"))
-        period = np.where(
-            _is_periodic(group, verdict, *peak), star_column(table, "best_period"), np.nan
+        best, cycle = (
+            star_column(table, "best_period"),
+            10 ** -star_column(table, "peak_log_frequency"),
         )
+        doubled = np.isin(group, NEVER_DOUBLED) & (best > 1.5 * cycle)
+        period = np.where(_is_periodic(group, verdict, *peak), best / (1 + doubled), np.nan)
 
         # The epoch and the amplitude were chosen without the class, and stay as they are.
         table = table.select([n for n in table.column_names if n not in feature_descriptions()])

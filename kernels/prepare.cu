@@ -45,6 +45,26 @@ template <class At> DEVICE float standardise(int n, At at, float total) {
   return variance;
 }
 
+// Half the rate of the lattice that all the times lie on, if they do: regular sampling, or dates
+// that were rounded. The shortest gap is then a small multiple of its step.
+DEVICE double nyquist_frequency(const Point* points, int n, double span) {
+  double shortest = span;
+  for (int j : each(n - 1)) {
+    const double gap = points[j + 1].time - points[j].time;
+    if (gap > 0) shortest = lesser(shortest, gap);
+  }
+  shortest = -block_max(-shortest);
+  for (int steps = 1; steps <= 4 && span > 0; ++steps) {
+    const double rate = rint(steps * span / shortest) / span;
+    const int off_lattice = sum_over(n, [&](int j) {
+      const double place = (points[j].time - points[0].time) * rate;
+      return int(absolute(place - rint(place)) > 1e-3);
+    });
+    if (off_lattice == 0) return rate / 2;
+  }
+  return HUGE_FLOAT;
+}
+
 DEVICE void prepare(int job,
                     const int64* offsets IN(stars + 1),
                     const double* time IN(points),
@@ -165,7 +185,10 @@ DEVICE void prepare(int job,
 
   // A period of over two baselines cannot be told from a trend.
   star.min_frequency = star.span > 0 ? greater(min_frequency, 0.5 / star.span) : min_frequency;
-  star.max_frequency = max_frequency;
+  // Of periods that the data cannot tell apart, the longest is taken.
+  const double nyquist = nyquist_frequency(search, n, star.span);
+  star.nyquist = nyquist > 2 * star.min_frequency ? nyquist : HUGE_FLOAT;
+  star.max_frequency = lesser(max_frequency, star.nyquist);
   star.status = n_rows < MIN_POINTS                                         ? too_few_points
                 : n_epochs < MIN_POINTS                                     ? too_few_epochs
                 : n_varying == 0 && n_constant >= MIN_POINTS                ? constant

@@ -17,6 +17,7 @@ struct Star {
   double span;           // its baseline in days
   double min_frequency;  // of the search, in cycles a day
   double max_frequency;
+  double nyquist;        // above this, evenly spaced times only repeat what is below; else huge
   double mean_mag;       // of the main band, weighted by inverse variance
   double scale;          // magnitudes in one unit of the main band's values
   int status;

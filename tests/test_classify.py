@@ -163,3 +163,38 @@ def test_noise_at_real_times_with_real_errors_is_not_variable(crts, device):
     columns = (np.split(column, real.offsets[1:-1]) for column in (real.time, noise, real.mag_err))
     rows = gpuvar.classify(gpuvar.LightCurves.from_arrays(*columns), device=device).to_pylist()
     assert np.mean([row["group"] == "NONVAR" and row["period"] is None for row in rows]) >= 0.99
+
+
+@pytest.mark.parametrize("model", ["general", "asassn"])
+def test_even_or_rounded_times_give_the_longest_alias_and_name_another(device, model):
+    random = np.random.default_rng(0)
+    daily, rounded = 2459000 + np.arange(300.0), np.round(4 * TIME) / 4
+    periods = [2.9, 4.3, 7.3, 8.98, 470]
+    stars = [
+        (t, 14 + 0.4 * np.sin(2 * np.pi * t / p) + random.normal(0, 0.02, len(t)), t * 0 + 0.02)
+        for t, p in zip([daily] * 4 + [rounded], periods, strict=True)
+    ]
+    rows = classify(*stars, model=model, device=device)
+    for row, period in zip(rows, periods, strict=True):
+        assert row["period"] / period in (pytest.approx(1, abs=0.01), pytest.approx(2, abs=0.02))
+    assert all(row["alias_period"] and "alias" in row["reason"] for row in rows[:4])
+
+
+def test_a_period_outside_the_range_searched_leaves_the_type_in_doubt(device):
+    time, noise = (
+        np.random.default_rng(0).uniform(0, 900, len(TIME)),
+        MAG - ref.sawtooth(TIME, PERIOD),
+    )
+    stars = ((time, noise + 0.3 * np.sin(2 * np.pi * time / p), ERR) for p in (0.0131, 1500))
+    fast, slow = classify(*stars, device=device)
+    assert fast["type"] == "CST:" and "--min-period" in fast["reason"]
+    assert slow["type"].endswith(":") and "limit of the range" in slow["reason"]
+
+
+def test_sparse_five_band_curves(survey_data):
+    folder = survey_data / "sdss_rrlyrae"
+    found = gpuvar.find_periods(folder / "lightcurves.parquet")
+    assert (
+        gpuvar.evaluate(found, pq.read_table(folder / "catalog.parquet"))["periods"]["right"]
+        >= 0.95
+    )

@@ -10,16 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuvar
+from gpuvar.cli.simulate import simulate
 from gpuvar.device import Cpu
 from gpuvar.device.declarations import dtype
 from gpuvar.groups import GROUPS
+from gpuvar.models.labels import Labels
 from gpuvar.models.network import Network
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.recipes import open_model
 from gpuvar.simulation.cadences import ground_cadence
 from gpuvar.simulation.observing import observe
 from gpuvar.simulation.transplant import PHASES, templates
+from gpuvar.training import TrainingOptions, general
 from gpuvar.training.descent import Descent, describe_inputs, encode, fit_network
+from gpuvar.training.surveys import Survey
 
 AMBIGUOUS = ref.observed(lambda t: 0.15 * np.sin(2 * np.pi * t / 0.16), n=100, noise=0.05)
 
@@ -138,3 +142,19 @@ def test_simulated_stars_borrow_a_users_times_and_errors():
     assert np.std(curves.mag[-80:] / err - curves.mag[-80:].mean() / err) == pytest.approx(
         1, abs=0.25
     )
+
+
+def test_a_class_of_one_star_is_taken_for_a_slip(tmp_path):
+    curves, _ = gpuvar.simulate(30, 20)
+    labels = Labels.from_table(pa.table({"group": ["ECL"] * 29 + ["ELC"]}))
+    with pytest.raises(gpuvar.GpuvarError, match="'ELC' has 1 star"):
+        general.fit([Survey(curves, labels)], tmp_path / "model", TrainingOptions(Cpu(1)))
+
+
+def test_simulate_replaces_its_own_labels_and_no_others(tmp_path):
+    for _ in range(2):
+        simulate(3, tmp_path / "made.csv")
+    (tmp_path / "made.labels.csv").write_text(mine := "source_id,group\n1,ECL\n")
+    with pytest.raises(gpuvar.GpuvarError, match="--labels"):
+        simulate(3, tmp_path / "made.csv")
+    assert (tmp_path / "made.labels.csv").read_text() == mine

@@ -10,6 +10,7 @@ import numpy as np
 from gpuvar.device import Array
 from gpuvar.device.declarations import descriptions, dtype
 from gpuvar.models.forest import DeviceForest
+from gpuvar.periods.aliases import launch_aliases
 from gpuvar.series import Series
 
 STRING_ONLY = -1.0
@@ -90,6 +91,7 @@ class Folds:
     shapes: Array
     """(stars, 2)"""
     binary_chances: Array
+    aliases: Array
 
     @classmethod
     def measure(
@@ -108,6 +110,8 @@ class Folds:
         chosen = [xp.where(*choice) for choice in zip(wanted, trials, otherwise, strict=True)]
         out = regress(series, xp.stack(chosen, axis=1))
         features = out.shapes.view(np.float32).reshape(-1, len(shape_names()))
-        return cls(
-            series, second, out.summaries, out.shapes, forest.probabilities(features, device)
+        chances = forest.probabilities(features, device)
+        aliases = launch_aliases(
+            series, xp.ascontiguousarray(frequency), series.limits.max_frequency
         )
+        return cls(series, second, out.summaries, out.shapes, chances, aliases)

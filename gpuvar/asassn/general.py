@@ -12,7 +12,7 @@ from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.asassn.verdict import SECOND, TWO_CYCLES
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array
-from gpuvar.groups import UNUSUAL_FROM
+from gpuvar.groups import NEVER_DOUBLED, UNUSUAL_FROM
 from gpuvar.periods.choice import Choice
 from gpuvar.periods.finalists import Decision
 from gpuvar.series import Series
@@ -44,7 +44,7 @@ class GeneralRefinement(Refinement):
         frequency = field_of(measured.peaks, "Peak", "frequency")
         second = second_peaks(series, frequency, belongs, limits)
         doubled, variable = decision.doubling_odds > 0, ~belongs("NONVAR")
-        single, giant = belongs("DSCT", "RRAB", "RRC/RRD", "M"), belongs("SR/IRR")
+        single, giant = belongs(*NEVER_DOUBLED), belongs("SR/IRR")
         # These stars' periods may change on account of their colours.
         coloured = belongs(*(classes if "w_rp" in curves.stars.column_names else ()))
         strength, mode = (

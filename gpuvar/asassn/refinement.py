@@ -38,10 +38,15 @@ MODE_BAND = 1.0
 """Cycles a day: about the width of the search for a second mode."""
 EDGE = 1 + 1e-9
 """Rounding may put a period at the edge of the range searched this far outside it."""
+AT_LIMIT = 0.02
+"""Cycles over the baseline: a frequency this near a limit of the search was stopped by it."""
+UNEXPLAINED_RANGE = 13
+"""In errors. The 5% to 95% range of Gaussian noise is 3.3."""
 
 TYPE_COLUMNS = {
     "type": ("", "VSX type; VAR for none, CST for a constant star, and : where it is uncertain"),
     "reason": ("", "The rules that changed or flagged the type or the period"),
+    "alias_period": ("d", "An alias of period that fits about as well, if any"),
     "second_period": ("d", "Of an RRD star, the period of its other mode"),
     "amplitude_rfr": (
         "mag",
@@ -106,6 +111,7 @@ class Refinement:
             verdict.doubt(
                 proposal.unusual, "unlike any class: perhaps an outburst, quasar or dipper"
             )
+        alias = _caveats(verdict, proposal, device.records(folds.aliases, "Alias")["rival"])
 
         phased = _measured(summaries, verdict.fold)
         regressed = _measured(summaries, np.where(verdict.periodic, verdict.fold, IN_TIME))
@@ -124,6 +130,7 @@ class Refinement:
                 np.where(binary, phased["faintest"], phased["brightest"]),
                 np.nan,
             ),
+            "alias_period": alias,
             "second_period": np.where(verdict.type == "RRD", other_mode, np.nan),
             "amplitude_rfr": np.where(regressed["fitted"], scale * regressed["range"], np.nan),
             "rfr_score": np.where(regressed["fitted"], regressed["score"], np.nan),
@@ -209,6 +216,22 @@ class Refinement:
         blue = (amplitude > cuts.blue_amplitude) & (evidence.stars["bp_rp"] < cuts.blue_bp_rp)
         blue &= verdict.uncertain | (verdict.type == "VAR")
         return ragged | (blue & (evidence.probability < cuts.blue_probability))
+
+
+def _caveats(verdict: Verdict, proposal: Proposal, rival: np.ndarray) -> np.ndarray:
+    """Says where the sampling or the range searched may hide the true period. Returns the alias."""
+    stars, searched = proposal.stars, verdict.periodic & (verdict.fold != SECOND)
+    alias = (verdict.fold + 1) / np.where(searched & (rival > 0), rival, np.nan)
+    verdict.note(np.isfinite(alias), "alias_period fits about as well")
+    limits = np.array([stars["min_frequency"], stars["max_frequency"]])
+    stopped = np.abs(proposal.frequency - limits).min(axis=0) * stars["span"] < AT_LIMIT
+    verdict.doubt(searched & stopped, "the period is at a limit of the range searched")
+    verdict.doubt(
+        (verdict.type == "CST")
+        & (stars["scale"] > UNEXPLAINED_RANGE * stars["median_err"].astype(float)),
+        "it scatters far beyond its errors: they are too small, or try a shorter --min-period",
+    )
+    return alias
 
 
 def _measured(summaries: np.ndarray, fold: np.ndarray) -> np.ndarray:

@@ -8,6 +8,9 @@ from typer import Option
 from gpuvar.cli.options import Seed, say
 from gpuvar.errors import GpuvarError
 
+TRUTH = ["source_id", "group", "period", "amplitude"]
+"""The columns by which an earlier run's labels are known, and may be replaced."""
+
 
 def simulate(
     n_stars: Annotated[int, Option("--count", "-n", metavar="N", help="How many stars.")],
@@ -31,9 +34,14 @@ def simulate(
     Example: gpuvar simulate -n 1000 -o made.parquet
     """
     from gpuvar import simulation
-    from gpuvar.io.results import write
+    from gpuvar.io.results import read_table, write
 
-    labels = labels or output.with_name(f"{output.stem}.labels{output.suffix}")
+    if labels is None:
+        labels = output.with_name(f"{output.stem}.labels{output.suffix}")
+        if labels.exists() and not (
+            output.exists() and read_table(str(labels)).column_names == TRUTH
+        ):
+            raise GpuvarError(f"{labels} exists: name the file for the truth with --labels")
     taken = [Path(path).resolve() for path in like or ()]
     if labels.resolve() in [*taken, output.resolve()] or output.resolve() in taken:
         raise GpuvarError("the curves and the labels each need a file of their own")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpuvar.device import Array
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.methods import WINDOW
 from gpuvar.periods.sweeps import power_at
@@ -14,10 +15,14 @@ STRONG_WINDOW, CHANCE_WINDOW = 0.1, 10
 def find_aliases(series: Series, frequency: np.ndarray, max_frequency: float) -> np.ndarray:
     """The `Alias` records of `kernels/aliases.cu`, for a frequency a star or NaN."""
     given = series.device.to_device(frequency)
-    out = series.launch(
-        "aliases", search=series.search, frequency=given, max_frequency=max_frequency
-    )
-    return series.device.records(out.found, "Alias")
+    return series.device.records(launch_aliases(series, given, max_frequency), "Alias")
+
+
+def launch_aliases(series: Series, frequency: Array, max_frequency: float) -> Array:
+    """The same, from and to the device."""
+    return series.launch(
+        "aliases", search=series.search, frequency=frequency, max_frequency=max_frequency
+    ).found
 
 
 def lowest_alias(frequency: np.ndarray, lattice: np.ndarray, low: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ SHORT_PERIOD = 25.0
 PLAINLY_PERIODIC = 0.5
 """Not in the paper. Sampled nightly, a 7 d Cepheid has the T(t) of a giant, so a star without a
 colour is not slow if a short period brings its string length below this share of T(t)."""
+ECHO_HARMONICS = 8
 
 ALL_SEARCHES = Statistic("paper_searches", oversampling=5)
 
@@ -86,7 +87,7 @@ def choose_frequency(
     periodic = (short & (string < PLAINLY_PERIODIC * in_time[:, None])).any(axis=1)
     slow = SLOW_REGION.holds(in_time, colour) & ~(periodic & np.isnan(colour))
     slow &= (period >= SHORT_PERIOD).any(axis=1)
-    allowed = ~np.isnan(period) & ~(slow[:, None] & short)
+    allowed = ~np.isnan(period) & ~(slow[:, None] & short) & ~_echoes(search, frequency)
 
     score = power_at(batch, methods.SUPERSMOOTHER, frequency)
     clear = _clear_of(aliases, period, SMOOTHER_TOLERANCE * period)
@@ -122,6 +123,17 @@ def candidates(search: Search) -> tuple[np.ndarray, np.ndarray]:
     significant = false_alarm(window.height, stars["n"], bandwidth, 1) < WINDOW_FALSE_ALARM
     frequency = np.hstack([peaks.frequency for peaks in best])
     return frequency, np.where(significant, 1 / window.frequency, np.nan)
+
+
+def _echoes(search: Search, frequency: np.ndarray) -> np.ndarray:
+    """Not in the paper. With even sampling, the candidates that fold smoothly only because one of
+    their harmonics is an alias of the first, the highest Lomb-Scargle peak."""
+    stars = search.stars[:, None, None]
+    nyquist, span = np.where(stars["nyquist"] > 0, stars["nyquist"], np.nan), stars["span"]
+    harmonics = frequency[..., None] * np.arange(2, ECHO_HARMONICS + 1)
+    seen_at = np.abs((harmonics + nyquist) % (2 * nyquist) - nyquist)
+    echo = (harmonics > nyquist) & (np.abs(seen_at - frequency[:, :1, None]) * span < 1)
+    return echo.any(axis=2) & (np.abs(frequency - frequency[:, :1]) * span[..., 0] > 1)
 
 
 def _clear_of(aliases: np.ndarray, period: np.ndarray, tolerance: np.ndarray) -> np.ndarray:

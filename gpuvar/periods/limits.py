@@ -19,6 +19,9 @@ class PeriodRange:
     max_period: float = MAX_PERIOD
 
     def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if hasattr(limit, "unit"):  # an astropy Quantity
+                object.__setattr__(self, name, float(limit.to_value("d")))
         if not 0 < self.min_period < self.max_period < math.inf:
             raise GpuvarError(
                 "periods must satisfy 0 < min period < max period < infinity, "

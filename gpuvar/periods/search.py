@@ -46,6 +46,8 @@ class Search:
         stars = device.records(series.stars, "Star").copy()
         # Just inside the limit, so that rounding cannot take a period below it.
         stars["max_frequency"] = (1 - 1e-12) / limits.min_period
+        if clip:  # The paper's recipe has no step that could choose among exact aliases.
+            stars["max_frequency"] = np.minimum(stars["max_frequency"], stars["nyquist"])
         status, code = stars["status"], enumeration("Status").index
         short = stars["min_frequency"] >= stars["max_frequency"]
         status[(status == 0) & short] = code("too_short")

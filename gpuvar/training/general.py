@@ -1,5 +1,6 @@
 """Fits the `general` recipe."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,8 @@ from gpuvar.training.search import (
 from gpuvar.training.surveys import Survey
 
 CLASSIFIER = Descent(noise=0.12, decay=0.45)
+MIN_OF_A_CLASS = 5
+"""Of a class that no simulated star adds to."""
 REAL_WEIGHT, REOBSERVED_WEIGHT, CONSTANT_WEIGHT = 3, 1.5, 3
 """Against a made variable. Constant stars are most of any survey."""
 LOST_FALSE_ALARM, LOST_VON_NEUMANN, LOST_SPREAD = 0.01, 1.2, 1.2
@@ -50,6 +53,15 @@ class TrainingSet:
 
 
 def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
+    counts = Counter(g for survey in surveys for g in survey.trainable().labels.group.tolist())
+    for name, count in counts.items():
+        if count < MIN_OF_A_CLASS and name not in (*GROUPS, LPV):
+            raise GpuvarError(
+                f"the class {name!r} has {count} star(s), not {MIN_OF_A_CLASS}: is it misspelt?"
+            )
+    options.report("Labelled stars: " + ", ".join(f"{g} {n:,}" for g, n in counts.most_common()))
+    if "NONVAR" not in counts:
+        options.report("NONVAR is added, from simulated stars: give your constant stars that name")
     options.report("Re-observing the stars, making others, and screening them all")
     model = train(training_set(surveys, options.seed, options.device), options)
     model.save(folder)

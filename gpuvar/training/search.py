@@ -13,7 +13,7 @@ from gpuvar.device import Cpu, Device
 from gpuvar.device.declarations import descriptions, dtype
 from gpuvar.errors import GpuvarError
 from gpuvar.features import Measurements, feature_descriptions, scale_free_count
-from gpuvar.groups import GROUPS, PULSATORS
+from gpuvar.groups import GROUPS, NEVER_DOUBLED, PULSATORS
 from gpuvar.models.labels import LPV, Labels
 from gpuvar.models.network import Network
 from gpuvar.models.trees import Trees
@@ -84,7 +84,7 @@ def _balance(group: np.ndarray) -> np.ndarray:
 def _right_candidates(batches: Sequence[Screened], labels: Labels) -> np.ndarray:
     """A candidate is right if one or two of its cycles make the period."""
     cycle = _cycle_days(np.concatenate([batch.candidates.frequency for batch in batches]).T)
-    may_double = ~np.isin(labels.group, [group for group in PULSATORS if group != "CEPH"])
+    may_double = ~np.isin(labels.group, NEVER_DOUBLED)
     return (labels.is_period(cycle) | (labels.is_period(2 * cycle) & may_double)).T
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import references as ref
+from astropy import units
 from astropy.timeseries import LombScargle
 
 import gpuvar
@@ -95,3 +96,20 @@ def test_bands_are_searched_together_but_measured_apart(device):
     assert found["period"] == pytest.approx(0.5731, rel=1e-5)
     assert found["band"] == "r"
     assert (found["mean_mag"], found["amplitude"]) == pytest.approx((14, 0.8), abs=0.08)
+
+
+def test_limits_may_have_units():
+    star = ref.observed(contact_binary)
+    assert search(star, min_period=6 * units.h) == search(star, min_period=0.25)
+
+
+@pytest.mark.parametrize("method", ["auto", "asassn"])
+def test_half_hourly_data_give_no_multiple_of_an_alias(method):
+    time = np.arange(0, 27, 1 / 48)
+    mag = (
+        14
+        + 0.2 * np.sin(2 * np.pi * time / 7.3)
+        + np.random.default_rng(0).normal(0, 0.02, len(time))
+    )
+    (found,) = search((time, mag, time * 0 + 0.02), method=method)
+    assert found["best_period"] / 7.3 in (pytest.approx(1, abs=0.02), pytest.approx(2, abs=0.04))

@@ -63,8 +63,14 @@ def lpv_relabel(
     from gpuvar.io.results import read_table, write
     from gpuvar.lpv.review import merge
 
-    if output and Path(output).expanduser().resolve() == Path(review).expanduser().resolve():
-        raise GpuvarError(f"the output {output} is the review itself; write it elsewhere")
+    if output and (path := Path(output).expanduser().resolve()).is_file():
+        if path == Path(review).expanduser().resolve():
+            raise GpuvarError(f"the output {output} is the review itself; write it elsewhere")
+        if not labels or path != Path(labels).expanduser().resolve():
+            raise GpuvarError(
+                f"{output} exists, and its labels would be lost: "
+                f"add to them with --labels {output}, or name another file"
+            )
     known = read_table(labels) if labels else None
     table, origins = merge(read_table(review), known, accept_confident)
     write([table], output)
@@ -116,6 +122,8 @@ def _match_lines(match: dict[str, Any]) -> list[str]:
         f"\n{match['matched']:,} LPVs have a match within {match['radius']:g} arcsec; "
         f"{match['new']:,} are new"
     ]
+    if unplaced := match["unplaced"]:
+        lines.append(f"LPVs not checked, for lack of a position: {unplaced:,} (see --stars)")
     if (periods := match["periods"])["stars"]:
         lines.append(
             f"Periods: {periods['same']:.1%} of {periods['stars']:,} agree within 10%; the "

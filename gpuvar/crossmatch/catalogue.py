@@ -23,7 +23,7 @@ from gpuvar.io.journal import Journal
 from gpuvar.io.sheet import Sheet, plain
 from gpuvar.io.sources import open_sources
 
-ID_SPELLINGS = ("sourceid01", *names.PATTERNS["source_id"], "myid")
+ID_SPELLINGS = ("sourceid01", *names.PATTERNS["source_id"], "myid", "ptskey")
 GAIA_PREFIX = r"^(Gaia[ _]?)?E?DR[1-4][ _]"
 MAX_ID_BYTES = 256
 

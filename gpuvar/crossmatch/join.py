@@ -21,6 +21,13 @@ SAME_STAR = 120.0
 """Arcseconds. A row farther than this from the star has its id by chance."""
 
 
+def same_star(
+    catalogue: Catalogue, rows: np.ndarray, ra: np.ndarray, dec: np.ndarray
+) -> np.ndarray:
+    """Rows that were found by id, with -1 for those that lie elsewhere on the sky."""
+    return np.where(catalogue.separation(rows, ra, dec) > SAME_STAR, -1, rows)
+
+
 @dataclass(frozen=True)
 class StarTables:
     """For each quantity of each star, the first table that knows it is believed."""
@@ -71,8 +78,7 @@ class StarTables:
         ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
         by_id = []
         for catalogue in self.catalogues:
-            rows = catalogue.rows_by_id(stars["source_id"])
-            rows[catalogue.separation(rows, ra, dec) > SAME_STAR] = -1
+            rows = same_star(catalogue, catalogue.rows_by_id(stars["source_id"]), ra, dec)
             unplaced = np.isnan(ra + dec)
             ra = np.where(unplaced, catalogue.take("ra", rows), ra)
             dec = np.where(unplaced, catalogue.take("dec", rows), dec)

@@ -23,7 +23,7 @@ def _two_mass(band: str, letter: str) -> Quantity:
     return Quantity(
         "mag",
         f"2MASS {band}",
-        (f"{letter}(mag|m|m2mass)", letter),
+        (f"{letter}(mag|m|m2mass)", f"tmc{letter}mag", letter),
         radius=INFRARED_RADIUS,
         error=f"e{letter}mag|{letter}(msigcom|cmsig|msig2mass)",
     )
@@ -50,12 +50,15 @@ def _colour(description: str, spelling: str, radius: float = INFRARED_RADIUS) ->
 # In a cross-match service's answer, the catalogue's position is preferred to the upload's.
 GIVEN = {
     "ra": Quantity(
-        "deg", "Right ascension", ("ra(j2000|icrs|deg)", "ra", "(obj|coord)ra|ra0?1"), (-360, 360)
+        "deg",
+        "Right ascension",
+        ("ra(j2000|icrs|deg)", "ra", "(obj|coord|tmc)ra|ra0?1"),
+        (-360, 360),
     ),
     "dec": Quantity(
         "deg",
         "Declination",
-        ("dec?(j2000|icrs|deg)", "de(cl?)?", "(obj|coord)dec|dec0?1"),
+        ("dec?(j2000|icrs|deg)", "de(cl?)?", "(obj|coord|tmc)dec|dec0?1"),
         (-90, 90),
     ),
     "parallax": Quantity("mas", "Parallax", ("parallax|plx",), (-90, 900)),

@@ -12,6 +12,7 @@ from gpuvar.crossmatch.join import StarTables
 from gpuvar.curves import LightCurves, id_field
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader
+from gpuvar.io.names import PATTERNS
 from gpuvar.io.results import read_table
 
 COUNTED = {
@@ -21,6 +22,12 @@ COUNTED = {
     "w1_w2": "W1-W2",
     "distance": "a distance",
 }
+UPLOAD = {
+    "source_id": (*(f"({pattern})01" for pattern in PATTERNS["source_id"]), "cntr01"),
+    "ra": ("ra01",),
+    "dec": ("dec01",),
+}
+"""IRSA answers with the uploaded columns, ending in _01, and numbers their rows in cntr_01."""
 
 
 def star_table(
@@ -36,14 +43,15 @@ def star_table(
         raise GpuvarError("--cds-url needs --cds")
     if not (paths or cds or is_table):
         raise GpuvarError("there is nothing to match with: give --stars TABLE, or --cds")
+    uploads = []
     if is_table:
         paths = [*map(str, reader.inputs), *paths]
-        stars = pa.concat_tables(
-            map(_ids, paths[: len(reader.inputs)]), promote_options="permissive"
-        )
+        inputs = [_inputs(path) for path in paths[: len(reader.inputs)]]
+        stars = pa.concat_tables(map(_ids, inputs), promote_options="permissive")
+        uploads = [table for table in inputs if "ra" in table.column_names]
     else:
         stars = LightCurves.concatenate([_without_points(batch) for batch in reader]).stars
-    tables = StarTables.open(paths)
+    tables = StarTables.open([*uploads, *paths])
     if cds:
         tables = StarTables((*tables.catalogues, *fetch(tables.join(stars), url, report)))
     stars = tables.join(stars)
@@ -52,11 +60,19 @@ def star_table(
     report(f"Of {len(stars):,} stars, these have: {', '.join(counts)}")
 
 
-def _ids(path: str) -> pa.Table:
+def _inputs(path: str) -> pa.Table:
+    """The table's ids or, if it is an answer from IRSA, the ids and positions that were sent."""
     table = read_table(path)
+    sent = [find_column(spellings, table.column_names) for spellings in UPLOAD.values()]
+    if all(sent):
+        return table.select(sent).rename_columns(list(UPLOAD))
     if (key := find_column(ID_SPELLINGS, table.column_names)) is None:
         raise GpuvarError(f"{path} has no column of ids, such as source_id or name")
-    ids = pc.unique(table[key]).drop_null()
+    return table.select([key]).rename_columns(["source_id"])
+
+
+def _ids(table: pa.Table) -> pa.Table:
+    ids = pc.unique(table["source_id"]).drop_null()
     return pa.table([ids], schema=pa.schema([id_field(ids.type)]))
 
 

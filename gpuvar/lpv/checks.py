@@ -14,7 +14,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io.sheet import plain
 from gpuvar.lpv.classes import MIN_PROBABILITY
 from gpuvar.lpv.metrics import ratio
-from gpuvar.lpv.tables import require_columns
+from gpuvar.lpv.tables import require_columns, require_lpv_result
 from gpuvar.models.labels import LONG_TOLERANCE, number_column, text_column
 
 MIRA_AMPLITUDE = 0.4
@@ -58,7 +58,7 @@ def check(
     period_column: str | None = None,
 ) -> dict[str, Any]:
     """Each star is matched to the catalogue's nearest within `radius` arcseconds."""
-    require_columns(result, "the result", "prob_lpv", "best_period", "amplitude")
+    require_lpv_result(result, "best_period", "amplitude")
     claimed = _claimed(result)
     report: dict[str, Any] = {
         "stars": len(result),
@@ -71,6 +71,7 @@ def check(
     rows = _match(result, catalogue, radius)
     other, ours = catalogue.take(rows[rows >= 0]), result.filter(rows >= 0)
     placed = np.isfinite(number_column(result, "ra") + number_column(result, "dec"))
+    unplaced = int((claimed & ~placed).sum())
     new, claimed = int((claimed & placed & (rows < 0)).sum()), claimed[rows >= 0]
     types = _types(other, type_column)
     # VSX marks doubt with a colon, and joins alternatives with | or +.
@@ -81,6 +82,7 @@ def check(
         "radius": radius,
         "matched": int(claimed.sum()),
         "new": new,
+        "unplaced": unplaced,
         "typed": int(typed.sum()),
         "purity": ratio((typed & agreed).sum(), typed.sum()),
         "known_lpvs": int(giant.sum()),

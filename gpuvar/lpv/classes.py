@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from gpuvar.groups import LONG_PERIOD
+from gpuvar.models.catalogues import groups_of, plain_types
 from gpuvar.models.labels import LPV, Labels
 
 CLASSES = {
@@ -25,13 +27,14 @@ def is_lpv(kind: np.ndarray) -> np.ndarray:
 
 
 def labelled_classes(labels: Labels) -> np.ndarray:
-    """Each star's class, EITHER_LPV or UNLABELLED."""
+    """Each star's class, EITHER_LPV or UNLABELLED. A group may be a VSX type, such as SRB."""
     group = np.char.upper(labels.group)
+    as_type = plain_types(group)
     rules = [(group == name, kind) for kind, name in enumerate(CLASSES)]
     rules += [
         (np.isin(group, (LPV, "M", "MIRA", "SR")), EITHER_LPV),
-        (np.isin(labels.type, ERRATIC_TYPES), VAR),
-        (group == "SR/IRR", EITHER_LPV),
+        (np.isin(labels.type, ERRATIC_TYPES) | np.isin(as_type, ERRATIC_TYPES), VAR),
+        (np.isin(groups_of(as_type), LONG_PERIOD), EITHER_LPV),
         ((group != "") | labels.other, VAR),
     ]
     conditions, kinds = zip(*rules, strict=True)

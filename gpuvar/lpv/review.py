@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import GROUPS
 from gpuvar.lpv.classes import CLASSES, MIN_PROBABILITY, UNLABELLED, labelled_classes
-from gpuvar.lpv.tables import require_columns
+from gpuvar.lpv.tables import require_columns, require_lpv_result
 from gpuvar.models.labels import LPV, Labels, number_column, text_column
 
 CONFIDENT = 0.9
@@ -31,7 +31,7 @@ def pick(
     The doubtful are those nearest to a prob_lpv of 0.5. The confident are drawn at random, from
     each class in turn, so that a survey's many constant stars do not crowd out the rest.
     """
-    require_columns(result, "the result", "source_id", "prob_lpv", "lpv_class")
+    require_lpv_result(result, "source_id", "lpv_class")
     probability, kind = number_column(result, "prob_lpv"), text_column(result, "lpv_class")
     fresh = np.isfinite(probability)
     if labels is not None:

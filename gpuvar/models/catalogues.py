@@ -1,21 +1,22 @@
 """Other people's catalogues as labels: their column names, their types, and their stars' ids."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
-from gpuvar.crossmatch.catalogue import find_column, read_catalogues
+from gpuvar.crossmatch.catalogue import ID_SPELLINGS, Catalogue, find_column, read_catalogues
+from gpuvar.crossmatch.join import SAME_STAR, same_star
 from gpuvar.crossmatch.photometry import star_column
-from gpuvar.crossmatch.quantities import GAIA_RADIUS
+from gpuvar.crossmatch.quantities import GAIA_RADIUS, GIVEN
 from gpuvar.curves import to_arrow
-from gpuvar.io.names import PATTERNS
-from gpuvar.models.labels import text_column
+from gpuvar.errors import GpuvarError
+from gpuvar.models.labels import LPV, Labels, listed_rows, text_column
 
 SPELLINGS = {
-    "source_id": PATTERNS["source_id"],
+    "source_id": ID_SPELLINGS,
     "group": ("group",),
     "type": ("type|var(iable|iability)?type|vsxtype|mlclassification|class(name|ification)?",),
     "period": ("per(iod)?(d|days)?|p",),
@@ -44,12 +45,13 @@ VAGUE_TYPES = {
     "ACEP": "CEPH",
     "SXPHE": "DSCT",
     "LSP": "SR/IRR",
+    LPV: LPV,
 }
 """Types that settle a group and no more."""
 
 
-def plain_types(table: pa.Table) -> np.ndarray:
-    """The `type` column without flags and suffixes, so that RRab/BL: is RRAB; "" for none."""
+def plain_types(types: np.ndarray) -> np.ndarray:
+    """Types without flags and suffixes, so that RRab/BL: is RRAB; "" for none."""
 
     def plain(kind: str) -> str:
         main = re.split(r"[/+(:]", kind.upper())[0].strip()
@@ -60,7 +62,7 @@ def plain_types(table: pa.Table) -> np.ndarray:
             main if main in GROUP_OF_TYPE or main in VAGUE_TYPES else kind
         )
 
-    kinds, codes = np.unique(text_column(table, "type"), return_inverse=True)
+    kinds, codes = np.unique(types, return_inverse=True)
     return np.array([plain(kind) for kind in kinds.tolist()] or [""])[codes]
 
 
@@ -72,33 +74,79 @@ def _group(kind: str) -> str:
     return groups.pop() if len(groups) == 1 else ""
 
 
-def as_labels(catalogue: pa.Table, stars: pa.Table) -> pa.Table:
-    """The catalogue with gpuvar's names for its columns and types, and a group where it has none.
+def groups_of(types: np.ndarray) -> np.ndarray:
+    """Of plain types; "" where one does not settle a group."""
+    kinds, codes = np.unique(types, return_inverse=True)
+    return np.array([_group(kind) for kind in kinds.tolist()] or [""])[codes]
 
-    If it shares no id with `stars`, each of those takes the nearest entry within 5 arcseconds.
+
+@dataclass(frozen=True)
+class Match:
+    labels: Labels
+    """An entry for every star."""
+    counts: dict[str, int]
+    """The `stars`, those matched `by_id` and `by_position`, and ids that lie `elsewhere`."""
+
+
+def match_labels(catalogue: pa.Table, stars: pa.Table, what: str) -> Match:
+    """Each star takes the entry with its id, or else the nearest within 5 arcseconds.
+
+    An entry that has a star by id is given to no neighbour. `what` names the stars in a refusal.
     """
+    catalogue, positions = _renamed(catalogue), _positions(catalogue)
+    has_ids, placed = "source_id" in catalogue.column_names, "ra" in positions.columns
+    if not ((has_ids or placed) and {"group", "period"} & set(catalogue.column_names)):
+        raise GpuvarError(
+            "labels need the column source_id, or ra and dec, and group, type or period; "
+            f"these have {', '.join(catalogue.column_names)}"
+        )
+    ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
+    named = np.full(len(stars), -1)
+    if has_ids:
+        named = listed_rows(catalogue["source_id"], stars["source_id"]).fill_null(-1).to_numpy()
+    by_id = same_star(positions, named, ra, dec)
+    nearest = positions.rows_by_position(np.where(by_id < 0, ra, np.nan), dec)
+    near = (positions.separation(nearest, ra, dec) <= GAIA_RADIUS) & ~np.isin(nearest, by_id)
+    rows, elsewhere = np.where(near, nearest, by_id), int((named != by_id).sum())
+    if (rows < 0).all():
+        cause = _why_unmatched(what, elsewhere, bool(np.isfinite(ra + dec).any()), placed)
+        raise GpuvarError(f"no star of the {what} is in the labels: {cause}")
+    counts = {"stars": len(stars), "by_id": int((by_id >= 0).sum()), "by_position": int(near.sum())}
+    entries = catalogue.take(pa.array(rows, mask=rows < 0))
+    return Match(Labels.from_table(entries), counts | {"elsewhere": elsewhere})
+
+
+def _why_unmatched(what: str, elsewhere: int, stars_placed: bool, labels_placed: bool) -> str:
+    if elsewhere:
+        return (
+            f"{elsewhere:,} ids are shared, but their positions are over {SAME_STAR / 60:g} "
+            "arcminutes apart; if they are the same stars, drop the labels' ra and dec"
+        )
+    if not labels_placed:
+        return "no id is shared, and the labels have no positions; give them ra and dec"
+    if not stars_placed:
+        return (
+            f"no id is shared, and the {what} has no positions; "
+            f"rerun {'classify ' * (what == 'result')}with --stars and a table of them"
+        )
+    return f"no id is shared, and no position is within {GAIA_RADIUS:g} arcseconds"
+
+
+def _positions(catalogue: pa.Table) -> Catalogue:
+    found = (find_column(GIVEN[name].spellings, catalogue.column_names) for name in ("ra", "dec"))
+    columns = [column for column in found if column]
+    read = read_catalogues(catalogue.select(columns), required=False) if len(columns) == 2 else []
+    return read[0] if read else Catalogue({}, None, None)
+
+
+def _renamed(catalogue: pa.Table) -> pa.Table:
+    """With gpuvar's names for its columns and types, and a group where it has none."""
     columns = catalogue.column_names
     found = {find_column(p, columns): name for name, p in SPELLINGS.items() if name not in columns}
     catalogue = catalogue.rename_columns([found.get(column, column) for column in columns])
     if "type" in catalogue.column_names:
-        kinds = plain_types(catalogue)
+        kinds = plain_types(text_column(catalogue, "type"))
         catalogue = catalogue.drop_columns("type").append_column("type", to_arrow(kinds.tolist()))
         if "group" not in catalogue.column_names:
-            groups = {kind: _group(kind) for kind in set(kinds.tolist())}
-            catalogue = catalogue.append_column(
-                "group", to_arrow([groups[k] for k in kinds.tolist()])
-            )
-    if "source_id" in catalogue.column_names:
-        ours, theirs = (table["source_id"].cast(pa.string()) for table in (stars, catalogue))
-        if pc.any(pc.is_in(ours, theirs.combine_chunks())).as_py():
-            return catalogue
-    ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
-    for positions in read_catalogues(catalogue, required=False):
-        rows = positions.rows_by_position(ra, dec)
-        near = positions.separation(rows, ra, dec) <= GAIA_RADIUS
-        if near.any():
-            matched = catalogue.select([n for n in catalogue.column_names if n != "source_id"])
-            return matched.take(rows[near]).append_column(
-                "source_id", stars["source_id"].filter(near)
-            )
+            catalogue = catalogue.append_column("group", to_arrow(groups_of(kinds).tolist()))
     return catalogue

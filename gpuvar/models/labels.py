@@ -36,6 +36,17 @@ def number_column(table: pa.Table, name: str) -> np.ndarray:
         raise GpuvarError(f"the column {name} must hold numbers: {error}") from error
 
 
+def listed_rows(listed: pa.ChunkedArray, source_id: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each id's row among the labels' ids, or null."""
+    known = listed.cast(pa.string()).combine_chunks()
+    rows = pc.index_in(source_id.cast(pa.string()), known, skip_nulls=True)
+    counts = pc.value_counts(known.drop_null())
+    repeated = counts.filter(pc.greater(counts.field("counts"), 1))
+    if repeated and rows.null_count < len(rows):
+        raise GpuvarError(f"the labels list the star {repeated[0]['values']} more than once")
+    return rows
+
+
 @dataclass(frozen=True)
 class Labels:
     """An entry a star, with "" or NaN where the catalogue is silent."""
@@ -74,11 +85,7 @@ class Labels:
                 "labels need the column source_id, and group or period; "
                 f"these have {', '.join(table.column_names)}"
             )
-        known = table["source_id"].cast(pa.string()).combine_chunks()
-        counts = pc.value_counts(known.drop_null())
-        if repeated := counts.filter(pc.greater(counts.field("counts"), 1)):
-            raise GpuvarError(f"the labels list the star {repeated[0]['values']} more than once")
-        return cls.from_table(table.take(pc.index_in(source_id.cast(pa.string()), known)))
+        return cls.from_table(table.take(listed_rows(table["source_id"], source_id)))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -5,7 +5,15 @@ from typing import Any
 
 def report(scores: dict[str, Any]) -> str:
     """Of what `gpuvar.evaluate` returns."""
-    lines = [f"{scores['stars']:,} stars (split: {scores['split']})"]
+    lines = [
+        match_report(scores["matched"]),
+        f"{scores['stars']:,} stars are scored (split: {scores['split']})",
+    ]
+    if lpv := scores.get("lpv"):
+        lines.append(
+            f"\nLPVs found (recall): {_cell(lpv['recall'])}; "
+            f"other stars left out (true negatives): {_cell(lpv['true_negatives'])}"
+        )
     if groups := scores.get("groups"):
         lines += [
             class_report("Group", groups),
@@ -18,10 +26,15 @@ def report(scores: dict[str, Any]) -> str:
             f"\nFlagged as uncertain: {_cell(types['uncertain'])}",
         ]
     if periods := scores.get("periods"):
+        of = " LPVs" if lpv else ""
         lines += [
-            f"\nPeriod right: {_cell(periods['right'])} of {periods['stars']:,}; "
+            f"\nPeriod right: {_cell(periods['right'])} of {periods['stars']:,}{of}; "
             f"{_cell(periods['within_factor_2'])} up to a factor of 2",
-            f"Right, under 10 d and drifting by under 0.1 cycle: {_cell(periods['in_phase'])}\n",
+        ]
+        if (in_phase := periods["in_phase"]) is not None:
+            lines.append(f"Right, under 10 d and drifting by under 0.1 cycle: {_cell(in_phase)}")
+        lines += [
+            "",
             _grid(periods["by_label"]),
             "\nThe adopted period, to the tolerances of Jayasinghe+2019 (Table 4)",
             _grid(periods["by_tolerance"]),
@@ -35,6 +48,16 @@ def report(scores: dict[str, Any]) -> str:
         }
         lines += ["\nCompleteness, by the catalogue's period and amplitude", _grid(rows)]
     return "\n".join(lines)
+
+
+def match_report(counts: dict[str, int]) -> str:
+    line = (
+        f"The labels match {counts['by_id'] + counts['by_position']:,} of {counts['stars']:,} "
+        f"stars: {counts['by_id']:,} by id and {counts['by_position']:,} by position."
+    )
+    if counts["elsewhere"]:
+        line += f" Shared ids passed over, as the positions differ: {counts['elsewhere']:,}."
+    return line
 
 
 def class_report(what: str, scores: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Scores a result against a catalogue."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -9,10 +10,14 @@ import pyarrow as pa
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import LONG_PERIOD
-from gpuvar.models.catalogues import as_labels
+from gpuvar.lpv.classes import MIN_PROBABILITY, UNLABELLED, is_lpv, labelled_classes
+from gpuvar.models.catalogues import Match, match_labels
 from gpuvar.models.completeness import completeness
 from gpuvar.models.labels import LPV, Labels, number_column, text_column
 
+NOT_LPV = "other"
+LPV_FROM_DAYS = 10
+"""A star without a class may be an LPV if its period is this long."""
 DRIFT_BELOW_DAYS, MAX_DRIFT_CYCLES = 10, 0.1
 TOLERANCES = {
     "DSCT": 1e-5,
@@ -37,11 +42,41 @@ def evaluate(result: pa.Table, labels: pa.Table, split: str | None = None) -> di
     """Group, type and period agreement for the result's stars that the catalogue lists.
 
     `split` is a value of the catalogue's `split` column, or `all`. It defaults to `test` where
-    there is one. A star without a result counts as wrong.
+    there is one. A star without a result counts as wrong. An lpv result is scored as LPV or not.
     """
+    return score(result, matched(result, labels), split)
+
+
+def matched(result: pa.Table, labels: pa.Table) -> Match:
     if not {"source_id", "status"} <= set(result.column_names):
         raise GpuvarError("the result needs the columns source_id and status, as gpuvar writes it")
-    truth = Labels.matching(as_labels(labels, result), result["source_id"])
+    return match_labels(labels, result, "result")
+
+
+def scored_truth(result: pa.Table, truth: Labels) -> Labels:
+    """For an lpv result, the group is LPV or not, and the other stars lose their periods."""
+    if "prob_lpv" not in result.column_names:
+        return truth
+    kind = labelled_classes(truth)
+    group = np.select([is_lpv(kind), kind != UNLABELLED], [LPV, NOT_LPV], "")
+    sought = (group == LPV) | ((group == "") & (truth.period >= LPV_FROM_DAYS))
+    return replace(truth, group=group, period=np.where(sought, truth.period, np.nan))
+
+
+def paired_groups(result: pa.Table, expected: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The result's groups and the expected ones in the same terms, and the result's confidence."""
+    if "prob_lpv" in result.column_names:
+        chance = number_column(result, "prob_lpv")
+        given = np.where(chance > MIN_PROBABILITY, LPV, NOT_LPV)
+        return given, expected, np.maximum(chance, 1 - chance)
+    given = text_column(result, "group")
+    if (expected == LPV).any():  # The catalogue cannot tell them apart, so neither does the score.
+        given, expected = (np.where(np.isin(g, LONG_PERIOD), LPV, g) for g in (given, expected))
+    return given, expected, number_column(result, "probability")
+
+
+def score(result: pa.Table, match: Match, split: str | None) -> dict[str, Any]:
+    truth = scored_truth(result, match.labels)
     if split is None:
         split = "test" if (truth.split == "test").any() else "all"
     scored = (truth.group != "") | np.isfinite(truth.period)
@@ -52,9 +87,12 @@ def evaluate(result: pa.Table, labels: pa.Table, split: str | None = None) -> di
             f"no star of the result has a group or period in the labels (split {split})"
         )
     truth, result = truth[scored], result.filter(scored)
-    scores: dict[str, Any] = {"split": split, "stars": len(result)}
-    if "group" in result.column_names and (truth.group != "").any():
+    scores: dict[str, Any] = {"split": split, "stars": len(result), "matched": match.counts}
+    if {"group", "prob_lpv"} & set(result.column_names) and (truth.group != "").any():
         scores["groups"] = _groups(result.filter(truth.group != ""), truth[truth.group != ""])
+        if "prob_lpv" in result.column_names:
+            recall = {name: row["recall"] for name, row in scores["groups"]["by_group"].items()}
+            scores["lpv"] = {"recall": recall.get(LPV), "true_negatives": recall.get(NOT_LPV)}
     if "type" in result.column_names and (typed := np.isin(truth.type, list(GROUP_OF_TYPE))).any():
         scores["types"] = _types(result.filter(typed), truth[typed])
     if "best_period" in result.column_names and (known := np.isfinite(truth.period)).any():
@@ -82,10 +120,8 @@ def _share(right: np.ndarray) -> float | None:
 
 
 def _groups(result: pa.Table, truth: Labels) -> dict[str, Any]:
-    given, expected = text_column(result, "group"), truth.group
-    if (expected == LPV).any():  # The catalogue cannot tell them apart, so neither does the score.
-        given, expected = (np.where(np.isin(g, LONG_PERIOD), LPV, g) for g in (given, expected))
-    confident = number_column(result, "probability") > 0.9
+    given, expected, confidence = paired_groups(result, truth.group)
+    confident = confidence > 0.9
     right = _share((given == expected)[confident])
     return class_scores(given, expected) | {
         "confident": _share(confident),

@@ -88,8 +88,9 @@ def sheet_figure(stars: Sequence[Star]) -> Figure:
     columns = min(len(stars), SHEET_COLUMNS)
     rows = math.ceil(len(stars) / columns)
     with matplotlib.rc_context(STYLE | {"xtick.labelsize": 6, "ytick.labelsize": 6}):
-        figure = StyledFigure((WIDTH, 0.1 + 1.45 * rows * (SHEET_COLUMNS / columns) ** 0.6))
+        figure = StyledFigure((WIDTH, 0.1 + 1.55 * rows * (SHEET_COLUMNS / columns) ** 0.6))
         figure.set_layout_engine("constrained")
+        before = ""
         for place, star in enumerate(stars, 1):
             axes = figure.add_subplot(rows, columns, place)
             if folded := star.is_folded:
@@ -98,9 +99,14 @@ def sheet_figure(stars: Sequence[Star]) -> Figure:
                 panels.light_curve(axes, star)
             about = plain(_class(star), 16) + (f"  {star.period:.6g} d" if folded else "")
             axes.set_xlabel("Phase" if folded else axes.get_xlabel(), size=6, labelpad=1)
-            axes.set_ylabel("")
+            # Named at the start of each row, and wherever the scale changes within one.
+            scale, starts_row = axes.get_ylabel(), (place - 1) % columns == 0
+            axes.set_ylabel(scale if starts_row or scale != before else "", size=6, labelpad=2)
+            before = scale
+            key_rows = panels.small_legend(axes, star)
             axes.tick_params(labelsize=6)
-            axes.set_title(f"{plain(_id(star), 22)}\n{about.strip()}", size=7, loc="left", pad=3)
+            title = f"{plain(_id(star), 22)}\n{about.strip()}"
+            axes.set_title(title, size=7, loc="left", pad=3 + 7 * key_rows)
         return figure
 
 

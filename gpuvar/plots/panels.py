@@ -66,9 +66,17 @@ def band_keys(star: Star) -> list[Line2D]:
     return [_key(plain(band.label, 16), band.colour, "o") for band in star.bands if band.label]
 
 
-def legend(axes: Axes, keys: list[Line2D]) -> None:
+def small_legend(axes: Axes, star: Star) -> int:
+    """The bands' names alone, for a sheet. Returns how many rows they take."""
+    keys = [_key(plain(band.name, 6), band.colour, "o") for band in star.bands if band.name]
+    legend(axes, keys, ncols=3, fontsize=5.5, markerscale=0.7, borderpad=0.1, labelspacing=0.2)
+    return math.ceil(len(keys) / 3)
+
+
+def legend(axes: Axes, keys: list[Line2D], **style: Any) -> None:
     if keys:
-        drawn = axes.legend(keys, ["key"] * len(keys), ncols=4 if len(keys) > 5 else 5, **ABOVE)
+        style = {"ncols": 4 if len(keys) > 5 else 5} | ABOVE | style
+        drawn = axes.legend(keys, ["key"] * len(keys), **style)
         for text, key in zip(drawn.get_texts(), keys, strict=True):
             text.set_text(key.get_label())  # Given as a label, one that begins with _ is dropped.
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import maximum_filter, median_filter, uniform_filter
 
 from gpuvar.curves import LightCurves
@@ -23,12 +24,17 @@ PHASES, MAX_GAP = 500, 0.1
 POINTS_A_HARMONIC = 8
 MISSED_ECLIPSE = 10
 """SuperSmoother has missed an eclipse where it is this many times its usual distance off."""
+OVERSHOOT, MISFIT, KNOTS = 0.05, 2, 25
+"""A fit fails if it leaves the points' range by this share of it, or if they scatter about it
+this many times more than from one phase to the next. Medians in so many bins then stand in."""
 PERIOD_BINS, WINDOW_PEAKS = 900, 2
 
 
 @dataclass(frozen=True)
 class Band:
+    name: str
     label: str
+    """The name, and how far the band was moved."""
     colour: str
     rows: np.ndarray
 
@@ -101,9 +107,10 @@ class Star:
         for code, name, colour in zip(codes, names, colours_of(names, BANDS), strict=True):
             shift = self._sign * self._shifts[code]
             moved = f" {'+' if shift > 0 else chr(0x2212)} {abs(shift):.2f}" if shift else ""
-            bands.append(Band(name + moved, colour, self.curve.band == code))
+            bands.append(Band(name, name + moved, colour, self.curve.band == code))
         if others:
-            bands.append(Band(f"{len(others)} more", GREY, np.isin(self.curve.band, others)))
+            more = f"{len(others)} more"
+            bands.append(Band(more, more, GREY, np.isin(self.curve.band, others)))
         return bands
 
     @cached_property
@@ -136,6 +143,9 @@ class Star:
             name, values = f"Fourier, order {fit.order[0]}", mean + waves.real[-PHASES:]
         seen = np.sort(np.concatenate([phase - 1, phase, phase + 1]))
         gap = np.diff(seen)[np.searchsorted(seen, grid) - 1]
+        is_sparse = orders[1] < most
+        if is_sparse and _fails(values, gap <= MAX_GAP, phase, curve.mag):
+            name, values = "interpolated", _interpolated(grid, phase, curve.mag)
         return name, grid, np.where(gap > MAX_GAP, np.nan, self._sign * values)
 
     def spectrum(self, limits: PeriodRange) -> Spectrum:
@@ -167,6 +177,21 @@ class Star:
         aliases = np.abs(1 / peak + np.append(shifts, -shifts))
         aliases = aliases[(aliases > centres[0]) & (aliases < centres[-1])]
         return Spectrum(1 / centres, envelope("gls"), envelope("window"), peak, 1 / aliases)
+
+
+def _fails(values: np.ndarray, drawn: np.ndarray, phase: np.ndarray, mag: np.ndarray) -> bool:
+    """Too few points allow too few harmonics for a steep rise, and those swing in the gaps."""
+    beyond = np.maximum(mag.min() - values, values - mag.max())[drawn].max(initial=0)
+    missed = (mag - values[(phase * PHASES).astype(int) % PHASES])[np.argsort(phase)]
+    step = np.median(np.abs(np.diff(mag[np.argsort(phase)])))
+    return bool(beyond > OVERSHOOT * np.ptp(mag) or np.quantile(abs(missed), 0.8) > MISFIT * step)
+
+
+def _interpolated(grid: np.ndarray, phase: np.ndarray, mag: np.ndarray) -> np.ndarray:
+    """Through the medians of phase bins, and never outside the range of two neighbours."""
+    bins = (phase * KNOTS).astype(int).clip(max=KNOTS - 1)
+    x, y = np.array([np.median([phase[bins == b], mag[bins == b]], 1) for b in np.unique(bins)]).T
+    return PchipInterpolator(np.concatenate([x - 1, x, x + 1]), np.tile(y, 3))(grid)
 
 
 def _smoothed(curve: LightCurves, period: float, phase: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from gpuvar.crossmatch import StarTables
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader, read
+from gpuvar.models.report import match_report
 from gpuvar.plots.selection import as_table, checked_output, id_text, open_result
 from gpuvar.report import curves as packing
 from gpuvar.report import stars as listing
@@ -66,6 +67,8 @@ def write_report(
     while True:  # More than once only where ids or other text are very long.
         rows, pictured = np.sort(order), gallery.first(len(order))
         notes = _notes(len(table), len(rows), min(len(order), MAX_CURVES), len(pictured.places))
+        if comparison and comparison.matched["by_id"] < len(table):
+            notes.append(match_report(comparison.matched))
         packed = pictured.packed(np.searchsorted(rows, order), points, random)
         if thinned := sum(packed["thinned"]):
             notes.append(f"Curves that show a random part of their points: {thinned:,}.")

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.groups import LONG_PERIOD
-from gpuvar.lpv.classes import MIN_PROBABILITY, UNLABELLED, is_lpv, labelled_classes
-from gpuvar.models.catalogues import as_labels
-from gpuvar.models.labels import LPV, Labels, number_column, text_column
-from gpuvar.models.scoring import class_scores, evaluate
+from gpuvar.models.labels import Labels, number_column
+from gpuvar.models.scoring import class_scores, matched, paired_groups, score, scored_truth
 
 CALIBRATION_EDGES = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.001)
 
@@ -26,26 +23,16 @@ class Comparison:
     period_outcome: np.ndarray
     """right, halved, doubled or other, for `best_period`; "" for a star that is not scored."""
     scores: dict[str, Any]
+    matched: dict[str, int]
 
 
 def compare(result: pa.Table, labels: pa.Table, split: str | None) -> Comparison:
     """The figures are those of `gpuvar evaluate`. An lpv result is scored as LPV or not."""
-    scores = evaluate(result, labels, split)
-    truth = Labels.matching(as_labels(labels, result), result["source_id"])
+    match = matched(result, labels)
+    scores, truth = score(result, match, split), scored_truth(result, match.labels)
     scored = (truth.split == scores["split"]) | (scores["split"] == "all")
-    if "prob_lpv" in result.column_names:
-        kind, chance = labelled_classes(truth), number_column(result, "prob_lpv")
-        known, confidence = kind != UNLABELLED, np.maximum(chance, 1 - chance)
-        expected, given = (
-            np.where(found, LPV, "other") for found in (is_lpv(kind), chance > MIN_PROBABILITY)
-        )
-    else:
-        known = (truth.group != "") & ("group" in result.column_names)
-        expected, given = truth.group, text_column(result, "group")
-        confidence = number_column(result, "probability")
-        if (expected[scored] == LPV).any():
-            expected, given = (np.where(np.isin(g, LONG_PERIOD), LPV, g) for g in (expected, given))
-    known &= scored
+    known = scored & (truth.group != "") & ("groups" in scores)
+    given, expected, confidence = paired_groups(result, np.where(known, truth.group, ""))
     shown = {"split": scores["split"], "periods": scores.get("periods")}
     if known.any():
         shown["groups"] = class_scores(given[known], expected[known])
@@ -61,7 +48,7 @@ def compare(result: pa.Table, labels: pa.Table, split: str | None) -> Comparison
         "other",
     )
     given = np.where(known, np.where(given == "", "none", given), "")
-    return Comparison(truth, np.where(known, expected, ""), given, outcome, shown)
+    return Comparison(match.labels, expected, given, outcome, shown, match.counts)
 
 
 def _calibration(confidence: np.ndarray, right: np.ndarray) -> list[dict[str, float]]:

@@ -10,7 +10,7 @@ from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader
 from gpuvar.io.results import read_table
-from gpuvar.models.catalogues import as_labels
+from gpuvar.models.catalogues import match_labels
 from gpuvar.models.labels import Labels
 
 
@@ -54,7 +54,5 @@ def read_surveys(
             raise GpuvarError(part.failures.pop(0))
         curves = LightCurves.concatenate(batches)
         curves = StarTables.open(stars).including(labels).attach(curves)
-        surveys.append(
-            Survey(curves, Labels.matching(as_labels(labels, curves.stars), curves.source_id))
-        )
+        surveys.append(Survey(curves, match_labels(labels, curves.stars, "input").labels))
     return surveys

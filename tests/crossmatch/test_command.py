@@ -129,3 +129,12 @@ def test_local_tables_are_joined_to_light_curves_and_serve_as_stars(run, tmp_pat
         != [None] * 2
     )
     assert "nothing to match" in str(run("curves.parquet").exception)
+
+
+def test_an_answer_from_irsa_has_a_row_for_each_input(run, tmp_path):
+    rows = "1,10,0,J1,10.0001,0,8\n2,10.0002,0,J1,10.0001,0,8\n3,50,0,,,,\n"
+    (tmp_path / "irsa.csv").write_text(f"cntr_01,ra_01,dec_01,designation,ra,dec,w1mpro\n{rows}")
+    assert run("irsa.csv --table --stars irsa.csv").exit_code == 0
+    stars = pq.read_table("stars.parquet").to_pydict()
+    assert [str(name) for name in stars["source_id"]] == ["1", "2", "3"]
+    assert (stars["ra"], stars["w1_mag"]) == ([10, 10.0002, 50], [8, 8, None])

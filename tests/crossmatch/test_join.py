@@ -169,3 +169,9 @@ def test_classify_carries_the_colours(device):
     stars = pd.DataFrame({"source_id": [1, 0], "j_h": [0.5, 0.25], "h_k": [0.25, 0.25]})
     assert gpuvar.classify(curves, stars, device=device)["j_k"].to_pylist() == [0.5, 0.75]
     assert with_stars(print, None) is with_stars(print, []) is print
+
+
+def test_gattinis_source_table():
+    table = pa.table({"pts_key": [7], "tmcra": [10.0], "tmcdec": [20.0], "tmcjmag": [9.0]})
+    found = joined(table, source_id=[7])
+    assert (found["ra"], found["dec"], found["j_mag"]) == ([10], [20], [9])

@@ -49,7 +49,11 @@ def test_the_period_amplitude_relation_is_recovered():
 
 @pytest.mark.parametrize(
     ("catalogue", "line"),
-    [(CATALOGUE, "Purity: 75.0% of the 4"), (CATALOGUE[4:5], "0 LPVs have a match")],
+    [
+        (CATALOGUE, "Purity: 75.0% of the 4"),
+        (CATALOGUE, "lack of a position: 1 "),
+        (CATALOGUE[4:5], "0 LPVs have a match"),
+    ],
 )
 def test_the_command(tmp_path, catalogue, line):
     paths = [str(tmp_path / name) for name in ("result.csv", "other.csv")]
@@ -65,7 +69,7 @@ def test_the_command(tmp_path, catalogue, line):
         ((RESULT, CATALOGUE.drop_columns("RAJ2000")), "no positions"),
         ((RESULT, CATALOGUE, 60), "at most 10"),
         ((RESULT, CATALOGUE, 6, "kind"), "lacks the column kind"),
-        ((CATALOGUE,), "lacks the column prob_lpv"),
+        ((CATALOGUE,), "lacks the column prob_lpv.*--model lpv"),
     ],
 )
 def test_refusals(arguments, message):

@@ -2,7 +2,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from gpuvar.cli.lpv import lpv_relabel
 from gpuvar.errors import GpuvarError
+from gpuvar.io.results import read_table, write
 from gpuvar.lpv.review import merge, pick
 
 
@@ -60,3 +62,15 @@ def test_a_corrected_star_keeps_its_split_and_colours():
 def test_a_faulty_review_is_refused(table, message):
     with pytest.raises(GpuvarError, match=message):
         merge(table)
+
+
+def test_only_the_labels_being_updated_are_written_over(tmp_path):
+    verdicts, labels, other = (str(tmp_path / f"{name}.csv") for name in "vlo")
+    write([review(["ok", None, None, None])], verdicts)
+    for path in (labels, other):
+        write([pa.table({"source_id": [8, 9], "group": ["M", "M"]})], path)
+    for known in (None, other):
+        with pytest.raises(GpuvarError, match="would be lost"):
+            lpv_relabel(verdicts, labels, known)
+    lpv_relabel(verdicts, labels, labels)
+    assert read_table(labels)["source_id"].to_pylist() == [8, 9, 1]

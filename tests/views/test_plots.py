@@ -12,6 +12,8 @@ from matplotlib.text import Text
 import gpuvar
 from gpuvar import GpuvarError, LightCurves
 from gpuvar.io.results import write
+from gpuvar.plots.figure import sheet_figure
+from gpuvar.plots.star import Star
 
 PERIOD = 0.613
 NIGHTS = 58_000 + np.sort(np.random.default_rng(0).choice(900, 300, replace=False))
@@ -151,3 +153,21 @@ def test_refusals(run, options, cause):
     with pytest.raises(GpuvarError, match=cause):
         run(f"plot curves.parquet {options}")
     assert not list(Path().glob("s*.*"))
+
+
+def test_the_model_keeps_near_a_sparse_fold_with_a_steep_rise():
+    phase = np.append(np.linspace(0, 0.74, 28), [0.9, 0.905])
+    mag = np.interp(phase, [0, 0.15, 0.5, 0.91, 1], [12.7, 13.3, 13.95, 13.95, 12.7])
+    time = 58_000 + (7 * np.arange(30) + phase) * PERIOD
+    curve = LightCurves.from_arrays([time], [mag], [ERR[:30]])
+    _, grid, model = Star.of(curve, {}, PERIOD).model()
+    drawn = np.isfinite(model)
+    assert 12.65 < model[drawn].min() < model[drawn].max() < 14
+    np.testing.assert_allclose(np.interp(phase, grid[drawn], model[drawn]), mag, atol=0.08)
+
+
+def test_a_sheet_names_its_bands_and_its_scale():
+    table = {"source_id": [0] * 300, "time": TIME, "mag": pulsation(TIME), "mag_err": ERR}
+    curve = gpuvar.read(pa.table(table | {"band": ["g", "r"] * 150}))
+    figure = sheet_figure([Star.of(curve, {"status": "ok", "period": PERIOD})] * 2)
+    assert {"g", "r", "Magnitude"} <= set(words(figure).splitlines())

@@ -116,3 +116,10 @@ def test_a_result_may_be_a_dataset_folder(run):
     run("report parts curves.parquet -o r.html")
     assert sorted(map(int, data_of("r.html")["stars"]["id"])) == list(range(45))
     assert "1 star" in run("plot curves.parquet --result parts/ --id 44 --dpi 40 -o s.png")
+
+
+def test_labels_of_stars_elsewhere_are_refused(tmp_path):
+    star = {"source_id": [1], "group": ["M"], "ra": [10.0]}
+    result, labels = (pa.table(star | {"status": ["ok"], "dec": [dec]}) for dec in (0.0, 20.0))
+    with pytest.raises(gpuvar.GpuvarError, match="arcminutes apart"):
+        gpuvar.write_report(result, None, tmp_path / "r.html", labels=labels)

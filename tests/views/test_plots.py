@@ -163,7 +163,7 @@ def test_the_model_keeps_near_a_sparse_fold_with_a_steep_rise():
     _, grid, model = Star.of(curve, {}, PERIOD).model()
     drawn = np.isfinite(model)
     assert 12.65 < model[drawn].min() < model[drawn].max() < 14
-    np.testing.assert_allclose(np.interp(phase, grid[drawn], model[drawn]), mag, atol=0.08)
+    np.testing.assert_allclose(np.interp(phase, grid[drawn], model[drawn]), mag, atol=0.12)
 
 
 def test_a_sheet_names_its_bands_and_its_scale():

@@ -11,6 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from gpuvar.errors import GpuvarError
 
 MAX_BANDS = 256
+NINES = (99, 99.9, 99.99, 99.999, 99.9999, 999, 999.9, 999.99, 999.999, 9999, 99999)
+"""With either sign, what surveys write in place of a missing magnitude or error."""
+LOW_SENTINELS = (0, -1, -9, -9.9, -9.99, -9.999, -9.9999)
+"""Written for the same purpose, but a real magnitude may be one of these."""
+SENTINEL_GAP = 2.0
+MIN_MEASURED = 5
+FAINTEST_MAG = 40
 
 
 def described(name: str, kind: pa.DataType, description: str, unit: str = "") -> pa.Field:
@@ -108,8 +115,8 @@ class LightCurves:
     ) -> Self:
         """Pack lists of arrays, one array a star. A star's band is one name, or a name a point.
 
-        Masked values count as missing. Quantities become days and magnitudes, and an astropy `Time`
-        becomes Julian dates. Without `ids`, stars are numbered from 0.
+        Masked values and `sentinels` count as missing. Quantities become days and magnitudes, and
+        an astropy `Time` becomes Julian dates. Without `ids`, stars are numbered from 0.
         """
         time, counts = _flatten("times", times, "d")
         mag, _ = _flatten("mags", mags, "mag", counts)
@@ -118,6 +125,7 @@ class LightCurves:
         if len(source_id) != len(counts):
             raise GpuvarError(f"there are {len(source_id)} ids for {len(counts)} stars")
         star = np.repeat(np.arange(len(counts)), counts)
+        mag[sentinels(star, mag, err, len(counts))] = np.nan
         if bands is None or not counts:
             return cls.from_rows(source_id, star, time, mag, err)
         try:
@@ -205,6 +213,36 @@ class LightCurves:
             stop = min(max(fits, start + 1), start + max_stars)
             yield self.take(np.arange(start, stop))
             start = stop
+
+
+def sentinels(
+    star: NDArray[np.integer], mag: NDArray[np.floating], err: NDArray[np.floating], count: int
+) -> NDArray[np.bool_]:
+    """The rows that hold a well-known stand-in for a missing magnitude, such as 99.99 or 0.
+
+    It must lie well outside its star's other values, and those must look like magnitudes.
+    """
+    with np.errstate(over="ignore"):  # Files may have held these in single precision.
+        value, error = mag.astype(np.float32), err.astype(np.float32)
+    nines, low = (np.array(values, np.float32) for values in (NINES, LOW_SENTINELS))
+    is_nines, is_low, no_error = (
+        np.isin(np.abs(value), nines),
+        np.isin(value, low),
+        np.isin(error, nines),
+    )
+    suspect = is_nines | is_low | no_error
+    if not suspect.any():
+        return suspect
+    others = ~suspect & np.isfinite(mag)
+    owner, measured = star[others], mag[others]
+    least, most = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(least, owner, measured)
+    np.maximum.at(most, owner, measured)
+    total = np.bincount(owner, minlength=count)
+    beyond = np.bincount(star[~is_nines & (np.abs(mag) > FAINTEST_MAG)], minlength=count)
+    apart = (mag < least[star] - SENTINEL_GAP) | (mag > most[star] + SENTINEL_GAP)
+    found = no_error | (apart & (is_nines | (is_low & (total >= MIN_MEASURED)[star])))
+    return found & (4 * beyond <= total)[star]
 
 
 def to_arrow(values: NDArray[Any] | Sequence[str]) -> pa.Array:

@@ -63,7 +63,8 @@ def test_a_star_table_is_never_overwritten_and_one_that_matches_nothing_is_repor
     (folder / "stars.csv").write_text(table := "source_id,bp_rp\n777,0.5\n")
     process = run(folder, "classify made.parquet --stars stars.csv -o stars.csv")
     assert process.returncode == 1 and (folder / "stars.csv").read_text() == table
-    assert "gave no star a colour" in run(folder, "classify made.parquet --stars stars.csv").stderr
+    said = run(folder, "classify made.parquet --stars stars.csv").stderr
+    assert "gave no star a colour" in said and "holds none for these stars" in said
 
 
 def test_a_trained_model_classifies(folder):

@@ -30,10 +30,10 @@ app = typer.Typer(
 )
 
 
-def _register(command: Callable[..., None], example: str = "") -> None:
+def _register(command: Callable[..., None]) -> None:
     """Left to itself, Click cuts a summary short and wraps an example so that it will not paste."""
-    text, _, own = (inspect.getdoc(command) or "").partition("\n\nExample: ")
-    lines = textwrap.wrap(own or example, 70, break_long_words=False, break_on_hyphens=False)
+    text, _, example = (inspect.getdoc(command) or "").partition("\n\nExample: ")
+    lines = textwrap.wrap(example, 70, break_long_words=False, break_on_hyphens=False)
     shown = f"{text}\n\n\b\nExample:\n  " + " \\\n    ".join(lines)
     app.command(help=shown, short_help=text.partition("\n")[0])(command)
 
@@ -41,7 +41,7 @@ def _register(command: Callable[..., None], example: str = "") -> None:
 for module in (catalogue, periods, views, models, lpv, simulate, machine):
     for command in module.COMMANDS:
         _register(command)
-_register(convert, "gpuvar convert downloads/ -o curves.parquet")
+_register(convert)
 
 
 def _show_version(wanted: bool) -> None:

@@ -25,7 +25,10 @@ def convert(
         ),
     ] = None,
 ) -> None:
-    """Write what the readers understood as one long table, and say what they dropped."""
+    """Write what the readers understood as one long table, and say what they dropped.
+
+    Example: gpuvar convert downloads/ -o curves.parquet
+    """
     from gpuvar.io import results
 
     results.write(_long_tables(reader), output)

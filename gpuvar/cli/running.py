@@ -161,7 +161,10 @@ def _write_file(
 
     write(tables(), output)
     if task.options.get("stars") and counts and not matched.total():
-        say("gpuvar: --stars gave no star a colour or a distance: check its ids or positions")
+        say(
+            "gpuvar: --stars gave no star a colour or a distance: either it holds none for these "
+            "stars, or none of its ids or positions match"
+        )
     _sum_up(counts, time.perf_counter() - start, devices)
 
 

@@ -23,6 +23,10 @@ ISO_DATE = (
     r"(?:[Tt ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?)?"
     r"\s*(?:[Zz]|UTC?|(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?\s*$"
 )
+CLOCK = (
+    r"(?i)^\s*(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[ap]m)?\s*(?:z|utc?)?\s*$"
+)
 FORMULA = r"'*[=+\-@\t\r]"
 """How text begins that a spreadsheet would run. CSV output puts an apostrophe before it."""
 
@@ -127,6 +131,28 @@ def dates(cells: pa.Array) -> Numbers | None:
     days = UNIX_EPOCH_JD + start + day - 1 + (fraction + minutes / 1440)
     unreadable = cells.filter(to_arrow(~valid & ~matches(cells, MISSING))).drop_null()
     return Numbers(np.where(valid, days, np.nan), None, unreadable)
+
+
+def times_of_day(cells: pa.Array, in_hours: bool) -> Numbers | None:
+    """Fractions of a day, if the cells are such as 21:30:00 or, with `in_hours`, 21.5."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if pa.types.is_time(cells.type) or is_text(cells.type):
+        cells = cells.cast(pa.string())
+        if matches(cells, r"^\s*\d\d?:\d\d").any():
+            *parts, half = pc.extract_regex(cells, CLOCK).flatten()
+            hour, minute, second = (numbers(part).values for part in parts)
+            hour = np.where(matches(half, "."), hour % 12 + 12 * matches(half, "(?i)p"), hour)
+            valid = (hour < 48) & (minute < 60) & ~(second >= 61)
+            days = (hour * 3600 + minute * 60 + np.nan_to_num(second)) / 86400
+            unreadable = cells.filter(to_arrow(~valid & ~matches(cells, MISSING))).drop_null()
+            return Numbers(np.where(valid, days, np.nan), None, unreadable)
+    if not in_hours or pa.types.is_temporal(cells.type):
+        return None
+    hours = numbers(cells)
+    known = hours.values[np.isfinite(hours.values)]
+    is_hours = len(known) and 0 <= np.median(known) <= 24
+    return hours._replace(values=hours.values / np.float64(24)) if is_hours else None
 
 
 def encode(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int32], pa.Array]:

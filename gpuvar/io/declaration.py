@@ -39,6 +39,9 @@ class Series:
     """The columns of one light curve. A table with several bands to a row has several."""
 
     time: str
+    date: str = ""
+    clock: str = ""
+    """With `date`, columns that may hold a date and its time of day. One of them is `time`."""
     mag: str = ""
     mag_err: str = ""
     flux: str = ""

@@ -24,6 +24,8 @@ UNITS = re.compile(r"[\s(\[]*(d|days?|mag|deg|[mun]?Jy|-{3,})[\s)\]]*")
 VALUE = re.compile(
     r"\s*[<>+\u2212-]?(\d[\d.,\xa0\u202f]*|[.,]\d+)([eE][+-]?\d+)?\s*|\s*\d{4}-\d\d-\d\d.*"
 )
+QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
+"""A quoted cell. The mark of arcseconds, as in 12.5", opens none."""
 KEYWORD = re.compile(r"#\s*([^=:]+)[=:]\s*(.*\S)")
 
 
@@ -111,6 +113,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _separator(sample: list[str]) -> tuple[str, int]:
     """The first separator that cuts most lines into one number of cells, and that number."""
+    sample = [QUOTED.sub('"x"', line) for line in sample]
     best, best_lines = (",", 1), 0
     for separator in SEPARATORS:
         if separator not in sample[-1] + sample[len(sample) // 2]:

@@ -1,7 +1,7 @@
 """From a sheet in a known format to rows."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpuvar.curves import MAX_BANDS, to_arrow
 from gpuvar.errors import GpuvarError
-from gpuvar.io import cells, nesting
+from gpuvar.io import cells, names, nesting
 from gpuvar.io.declaration import Format, Keyword, Series
 from gpuvar.io.groups import medians
 from gpuvar.io.journal import Journal
@@ -23,7 +23,7 @@ from gpuvar.io.recognise import SERIES_ROLES, recognise
 from gpuvar.io.rows import UPPER_LIMIT, Codes, Kind, Rows, Vocabulary
 from gpuvar.io.sheet import Sheet, plain
 from gpuvar.io.sources import stem
-from gpuvar.io.times import to_days
+from gpuvar.io.times import check_first_column, to_days
 
 AB_ZERO_POINTS = {"Jy": 8.9, "mJy": 16.4, "uJy": 23.9, "µJy": 23.9, "nJy": 31.4}
 BAND_FOLDER = re.compile(r"(?<![^/])([IV])/(?=[^/]*$)")
@@ -87,9 +87,9 @@ class Extractor:
     def chunks(self) -> Iterator[tuple[Roster, Rows, NDArray[np.float64] | None]]:
         """Each chunk's stars, its rows, and the stars' right ascensions and declinations."""
         form = self.format
-        names = [form.source_id, form.ra, form.dec]
-        names += [name for series in form.series for name in self._columns(series)]
-        tops = [nesting.top_level(self.sheet.schema, n) for n in names if n and isinstance(n, str)]
+        used = [form.source_id, form.ra, form.dec]
+        used += [name for series in form.series for name in self._columns(series)]
+        tops = [nesting.top_level(self.sheet.schema, n) for n in used if n and isinstance(n, str)]
         for table in self.sheet.read(list(dict.fromkeys(tops))):
             code, lengths, ids = self._ids(table)
             star, count = np.repeat(code, lengths), 1 if ids is None else len(ids)
@@ -115,8 +115,9 @@ class Extractor:
         return folder[1] if (folder := BAND_FOLDER.search(self.name)) else ""
 
     def _columns(self, series: Series) -> list[str]:
-        names = [getattr(series, role) for role in SERIES_ROLES]
-        return list(filter(None, [*names, *(d.column for d in series.drop), self.format.camera]))
+        used = [getattr(series, role) for role in SERIES_ROLES]
+        used += [*(d.column for d in series.drop), self.format.camera]
+        return list(dict.fromkeys(filter(None, used)))
 
     def _ids(self, table: pa.Table) -> tuple[NDArray[np.int32], NDArray[Any], pa.Array | None]:
         """Runs of rows of one star: the star and length of each, and the stars' ids."""
@@ -145,8 +146,8 @@ class Extractor:
                 "save them as integers or text"
             )
         if spell and cells.is_text(ids.type):
-            names = to_arrow([spell(name or "") for name in ids.cast(pa.string()).to_pylist()])
-            ids = cells.only(names, cells.to_numpy(ids.is_valid()))
+            spelt = to_arrow([spell(name or "") for name in ids.cast(pa.string()).to_pylist()])
+            ids = cells.only(spelt, cells.to_numpy(ids.is_valid()))
         return code, lengths, ids
 
     def _keyword(self, keyword: Keyword) -> float:
@@ -188,15 +189,11 @@ class Extractor:
                 parsed[name] = self._checked(name, cells.numbers(columns[name]))
             return parsed[name].values
 
-        offset = self._keyword(o) if isinstance(o := form.time_offset, Keyword) else o
-        if dates := cells.dates(columns[series.time]):
-            time = self._checked(series.time, dates).values
-        else:
-            unit = self.sheet.unit(series.time)
-            time = to_days(
-                numbers(series.time), series.time, unit, offset, self.options, self.journal
-            )
+        time = self._times(series, columns, numbers)
         value, error, kind = self._brightness(series, numbers)
+        is_assumed = form.name == "table" and "time" not in (self.options.columns or {})
+        if is_assumed and (series.time, series.mag) == ("1", "2"):
+            check_first_column(time, value, has_third=bool(series.mag_err))
 
         reason, limit = np.zeros(len(star), np.uint8), self.codes.reason.code(UPPER_LIMIT)
         if form.detection_sigma is not None:
@@ -232,6 +229,31 @@ class Extractor:
         return Rows(
             star, np.asarray(time, np.float64), value, error, band, camera, reason, kind, scale
         )
+
+    def _times(
+        self,
+        series: Series,
+        columns: Mapping[str, pa.Array],
+        numbers: Callable[[str], NDArray[np.floating]],
+    ) -> NDArray[np.floating]:
+        name, clock = series.time, None
+        if series.clock:
+            in_hours = bool(re.fullmatch(names.UT, plain(series.clock)))
+            if clock := cells.times_of_day(columns[series.clock], in_hours):
+                name = series.date
+        if dates := cells.dates(columns[name]):
+            time = self._checked(name, dates).values
+            if clock and not (time % 1 - 0.5)[np.isfinite(time)].any():  # All are at midnight.
+                return time + self._checked(series.clock, clock).values
+            return time
+        if clock and not (numbers(name) % 1 > 0).any():
+            raise GpuvarError(
+                f"'{series.clock}' holds times of day, but '{name}' holds no dates to add them "
+                "to; write the dates as 2024-01-31"
+            )
+        offset = self._keyword(o) if isinstance(o := self.format.time_offset, Keyword) else o
+        unit = self.sheet.unit(name)
+        return to_days(numbers(name), name, unit, offset, self.options, self.journal)
 
     def _brightness(
         self, series: Series, numbers: Callable[[str], NDArray[np.floating]]

@@ -13,11 +13,18 @@ def medians(group: NDArray[Any], values: NDArray[Any], count: int) -> NDArray[np
 
     Of two middle values it takes the lower, so right ascensions either side of 0 never give 180.
     """
+    return quantiles(group, values, count, 0.5)
+
+
+def quantiles(
+    group: NDArray[Any], values: NDArray[Any], count: int, share: float
+) -> NDArray[np.float64]:
+    """The finite value that lies `share` of the way through each group, rounding down."""
     finite = np.isfinite(values)
     group, values = sort_rows(group[finite], values[finite])
     edges = np.searchsorted(group, np.arange(count + 1))
     result, filled = np.full(count, np.nan), edges[1:] > edges[:-1]
-    result[filled] = values[((edges[:-1] + edges[1:] - 1) // 2)[filled]]
+    result[filled] = values[(edges[:-1] + ((np.diff(edges) - 1) * share).astype(int))[filled]]
     return result
 
 

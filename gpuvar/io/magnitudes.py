@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuvar.curves import sort_rows
+from gpuvar.curves import sentinels, sort_rows
 from gpuvar.io.groups import medians, number_pairs
 from gpuvar.io.rows import PLACEHOLDER, UNCALIBRATED, UPPER_LIMIT, Kind, Rows, Vocabulary
 
@@ -30,7 +30,7 @@ def drop_placeholders(rows: Rows, count: int, reasons: Vocabulary) -> NDArray[np
     """Marks values such as 99.99. Returns the stars whose "magnitudes" are something else."""
     value, error = rows.value, rows.error
     highest = max(np.fmax.reduce(value, initial=0), np.fmax.reduce(error, initial=0))
-    if highest < MAX_MAG and np.fmin.reduce(value, initial=0) > -MAX_MAG:
+    if highest < MAX_MAG and np.fmin.reduce(value, initial=1) > 0:
         return np.zeros(count, bool)
     kept, is_mag = rows.reason == 0, rows.kind == Kind.MAGNITUDE
     huge = kept & is_mag & (np.abs(value) >= MAX_MAG)
@@ -40,6 +40,8 @@ def drop_placeholders(rows: Rows, count: int, reasons: Vocabulary) -> NDArray[np
     unscaled &= 4 * np.bincount(star, minlength=count) > np.bincount(rows.star, minlength=count)
     bad_mag = (huge | ((error >= MAX_MAG) & (error < np.inf))) & ~unscaled[rows.star]
     bad = np.where(is_mag, bad_mag, np.isin(value, FLUX_PLACEHOLDERS))
+    rest = kept & is_mag & ~bad & ~unscaled[rows.star]
+    bad[rest] = sentinels(rows.star[rest], value[rest], error[rest], count)
     rows.reason[kept & bad] = reasons.code(PLACEHOLDER)
     return unscaled
 

@@ -42,7 +42,12 @@ PATTERNS = {
     ),
     "diff_flux": ("(psf|forc)?diff(erence|im)?flux|fluxdiff",),
     "diff_flux_err": (f"((psf|forc)?diff(erence|im)?flux|fluxdiff){_ERROR}",),
-    "band": ("bands?", "(phot)?filters?(code|name)?|passband|bandpass|filt|flt", "filterid|fid"),
+    "band": (
+        "bands?",
+        "(phot)?filters?(code|name)?|passband|bandpass|filt|flt",
+        "filterid|fid",
+        "(obs|phot|photometric)?((pass|wave)?bands?|bandpass|filt(er)?)(name|code|label|id|used)?",
+    ),
     "camera": ("camera|cam",),
     "ra": ("ra", "(obj|coord)?ra(deg|j2000|icrs)?"),
     "dec": ("dec", "(obj|coord)?de(c|cl)?(deg|j2000|icrs)?"),
@@ -52,7 +57,13 @@ PATTERNS = {
 BAND_MAG = re.compile(r"mag[_ ]?(?!er$)([a-z]{1,2})|(?![ed]_?mag)([a-z]{1,2})[_ ]?mag", re.I)
 BAND_ERROR = f"mag{_ERROR}{{0}}|(mag{{0}}|{{0}}mag|{{0}}){_ERROR}|{_ERROR}(mag{{0}}|{{0}}mag|{{0}})"
 ERROR_OF = f"{{0}}{_ERROR}|({_ERROR}|d){{0}}"
+# A calendar date and the time of day, in two columns. Only UT may be in decimal hours.
+DATE = "(obs|utc?)?date(obs|utc?)?"
+UT = "utc?(time|obs|start|mid|h|hours)?"
+CLOCK = f"{UT}|(obs|start)?time(obs|utc?|ofday)?|hms"
+MAY_BE_YEARS = re.compile(r".*(date|year|yr|epoch).*")
 MAY_BE_ID = re.compile(r".*(star|source|object|target|gaia|cat).*|.*name")
+MAY_BE_BAND = re.compile(r".*(band|filter).*|colou?r|channel")
 MAY_BE_FLAG = re.compile(r".*(flags?|quality)")
 
 _KNOWN = re.compile("|".join([*chain(*PATTERNS.values()), r".{0,7}(mag|flux).{0,7}"]))

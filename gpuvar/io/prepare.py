@@ -12,15 +12,18 @@ from gpuvar.curves import LightCurves, described, to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.cameras import camera_offsets
 from gpuvar.io.cells import to_numpy
-from gpuvar.io.groups import medians, number_pairs
+from gpuvar.io.groups import number_pairs, quantiles
 from gpuvar.io.journal import Journal
 from gpuvar.io.magnitudes import MAX_MAG, MagScale, convert_fluxes, drop_placeholders
 from gpuvar.io.options import ReadOptions
 from gpuvar.io.rows import NO_VALUE, UPPER_LIMIT, Codes, Rows, Scale
-from gpuvar.io.times import heliocentric_delay
+from gpuvar.io.times import drop_mixed_dates, heliocentric_delay
 
 MIN_DEEP_LIMITS = 3
 MIN_DEEP_SHARE = 0.02
+FAINT_END = 0.98
+"""The share of a star's detections that are brighter than its faint end."""
+MAX_LIMIT_GAP = 1.0
 TIME_SCALES = ("as given", "JD", "HJD", "BJD", "mixed")
 STAR_FIELDS = (
     described("n_upper_limits", pa.int64(), "Upper limits among the dropped rows"),
@@ -39,6 +42,8 @@ WARNINGS = {
     "position to correct them by: {:,} (time_scale JD)",
     "mixed": "stars that mix time scales, such as JD and HJD, from several files: {:,} "
     "(time_scale mixed)",
+    "dates": "stars left with no point, since their times mix full Julian dates with MJD or other "
+    "reduced ones: {:,}; put the times on one scale (JD = MJD + 2400000.5)",
     "unscaled": "stars whose magnitudes go far beyond 90, and so get no amplitude: {:,}; "
     "if they are fluxes, say so with --column flux=NAME",
     "difference": "stars with difference fluxes, which get a period but no magnitudes: {:,}",
@@ -62,6 +67,7 @@ class Preparation:
         if not finite.all():
             is_limit = (rows.reason == limit) & np.isfinite(rows.time)
             rows.reason[~finite & ~is_limit] = reasons.code(NO_VALUE)
+        self._warn(dates=drop_mixed_dates(rows, count, reasons))
         unscaled = drop_placeholders(rows, count, reasons)
         mag_scale = convert_fluxes(rows, count, reasons)
         self._warn(unscaled=unscaled.sum(), difference=(mag_scale == MagScale.NONE).sum())
@@ -152,15 +158,20 @@ def _varies(values: NDArray[np.uint16]) -> bool:
 
 
 def _minima_cut_off(kept: Rows, limits: Rows, count: int) -> NDArray[np.bool_]:
-    """Stars that went unseen in exposures deep enough to show them at their median brightness."""
+    """Stars that fade to the limits of exposures deep enough to show their median brightness.
+
+    A limit far below all the detections is a failed measurement: the star was never seen to fade.
+    """
     if not len(limits.star):
         return np.zeros(count, bool)
     curve, stars = number_pairs(
         np.append(kept.star, limits.star), np.append(kept.band, limits.band)
     )
-    usual = medians(curve[: len(kept.star)], kept.value, len(stars))[curve[len(kept.star) :]]
+    seen, unseen = curve[: len(kept.star)], curve[len(kept.star) :]
+    usual, faint = (quantiles(seen, kept.value, len(stars), q)[unseen] for q in (0.5, FAINT_END))
+    reach = faint + np.minimum(faint - usual, MAX_LIMIT_GAP)
     depth = np.where(np.abs(limits.value) < MAX_MAG, limits.value, np.nan)
-    deep = np.bincount(limits.star[depth > usual], minlength=count)
+    deep = np.bincount(limits.star[(depth > usual) & (depth <= reach)], minlength=count)
     return deep >= np.maximum(
         MIN_DEEP_LIMITS, MIN_DEEP_SHARE * np.bincount(kept.star, minlength=count)
     )

@@ -1,6 +1,7 @@
 """Which format a table is in, and which of its columns that format means."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -19,6 +20,7 @@ from gpuvar.io.text import SECTION
 STAR_ROLES = ("source_id", "camera", "ra", "dec")
 SERIES_ROLES = (
     *("time", "mag", "mag_err", "flux", "flux_err", "diff_flux", "diff_flux_err", "limit", "band"),
+    *("date", "clock"),
 )
 
 
@@ -60,8 +62,17 @@ class View:
     def guess(self, role: str) -> str:
         for pattern in names.PATTERNS[role]:
             if found := self.fitting(pattern, role):
+                if role == "time" and set(found) == set(pair := self.date_and_clock()):
+                    return pair[1]
                 return _one(found, role)
         return ""
+
+    def date_and_clock(self, time: str = "") -> tuple[str, ...]:
+        """The two columns named like a date and a time of day, if `time` (where given) is one."""
+        found = [self.fitting(pattern) for pattern in (names.DATE, names.CLOCK)]
+        if not all(found) or (time and time not in found[0] + found[1]):
+            return ()
+        return tuple(time if time in columns else columns[0] for columns in found)
 
 
 def _one(columns: list[str], role: str) -> str:
@@ -183,7 +194,8 @@ def _own_table(view: View, chosen: Mapping[str, str]) -> Format:
     if not (time := column("time")):
         raise GpuvarError(f"no column of times; name it with --column time=NAME; {_listing(view)}")
     limits = (limit_where(flag, lambda v: v > 0),) if (flag := column("is_limit")) else ()
-    common = Series(time=time, band=column("band"), drop=limits)
+    date, clock = view.date_and_clock(time) or ("", "")
+    common = Series(time=time, date=date, clock=clock, band=column("band"), drop=limits)
     if chosen.get("flux"):
         series = [replace(common, **pair("flux"))]
     elif mag := pair("mag"):
@@ -216,12 +228,26 @@ def _band_columns(view: View, common: Series) -> Iterator[Series]:
 
 def _doubt(own: Format, view: View, chosen: Mapping[str, str]) -> str:
     """What an unused column might have meant."""
-    ids = view.fitting(names.MAY_BE_ID.pattern)
+    used = {getattr(own, role) for role in STAR_ROLES}
+    used |= {getattr(series, role) for series in own.series for role in SERIES_ROLES}
+
+    def unused(pattern: re.Pattern[str]) -> list[str]:
+        return [column for column in view.fitting(pattern.pattern) if column not in used]
+
+    def option(role: str, column: str) -> str:
+        return f"--column {shlex.quote(f'{role}={column}')}"
+
+    ids, bands, doubts = unused(names.MAY_BE_ID), unused(names.MAY_BE_BAND), []
     if ids and not own.source_id and "source_id" not in chosen:
-        return f"read as one star; if '{ids[0]}' names stars, add --column source_id={ids[0]}"
-    if flags := view.fitting(names.MAY_BE_FLAG.pattern):
+        advice = option("source_id", ids[0])
+        doubts.append(f"read as one star; if '{ids[0]}' names stars, add {advice}")
+        bands += [column for column in ids[:1] if view.key(column).endswith("name")]
+    if bands and not (own.series[0].band or own.series[0].band_name or "band" in chosen):
+        advice = option("band", bands[0])
+        doubts.append(f"read as one band; if '{bands[0]}' names bands, add {advice}")
+    if not doubts and (flags := unused(names.MAY_BE_FLAG)):
         return f"no rows were dropped for '{flags[0]}', whose meaning is not known"
-    return ""
+    return "; ".join(doubts)
 
 
 def _listing(view: View) -> str:

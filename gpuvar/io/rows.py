@@ -14,6 +14,7 @@ KEPT = ""
 UPPER_LIMIT = "upper limit"
 NO_VALUE = "no finite time or brightness"
 PLACEHOLDER = "placeholder value"
+MIXED_DATES = "MJD and JD within one star"
 UNCALIBRATED = "flux without a zero point beside magnitudes"
 MEMORY_ROWS = 2_000_000
 

@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 from gpuvar.errors import GpuvarError
 from gpuvar.io.journal import Journal
+from gpuvar.io.magnitudes import MAX_MAG
+from gpuvar.io.names import MAY_BE_YEARS
 from gpuvar.io.options import DAYS, ReadOptions
+from gpuvar.io.rows import MIXED_DATES, Rows, Vocabulary
 from gpuvar.io.sheet import plain
 
 J2000 = 2451545.0
@@ -15,6 +18,9 @@ AU_IN_DAYS = 499.004784 / 86400
 OBLIQUITY = np.radians(23.439291)
 FULL_JD = (2.3e6, 2.6e6)
 MAX_REDUCED_JD = 1e5
+YEARS = (1800, 2200)
+MIN_TELLING_ROWS = 8
+MAX_STRAY_SHARE = 0.1
 UNIT_SPELLINGS = {
     "d": "d|days?",
     "h": "h|hr|hours?",
@@ -46,6 +52,14 @@ def to_days(
             f"times such as {typical:.10g} in '{column}' may be seconds, not days; "
             "say which with --time-unit s or --time-unit d"
         )
+    is_open = known_unit is None and options.time_offset is None and not offset
+    if is_open and YEARS[0] <= typical <= YEARS[1] and MAY_BE_YEARS.fullmatch(plain(column)):
+        known = values[np.isfinite(values)]
+        if YEARS[0] <= known.min() and known.max() <= YEARS[1]:
+            raise GpuvarError(
+                f"times such as {typical:.10g} in '{column}' may be years, not days; "
+                "say which with --time-unit yr or --time-unit d"
+            )
     days = DAYS[known_unit or "d"]
     if values.dtype == np.float32 and (step := float(np.spacing(typical)) * days * 86400) > 60:
         message = f"'{column}' is in single precision, so times come in steps of {step:,.0f} s"
@@ -55,6 +69,50 @@ def to_days(
     if options.time_offset is not None:
         return time + options.time_offset
     return time + offset if offset > 0 and not is_full else time
+
+
+def check_first_column(
+    first: NDArray[np.floating], second: NDArray[np.floating], has_third: bool
+) -> None:
+    """Refuses a table without a header whose times seem to be in the second column."""
+    known = np.isfinite(first) & np.isfinite(second)
+    if known.sum() < MIN_TELLING_ROWS:
+        return
+    steps, second = np.diff(first[known]), second[known]
+    rises = (np.diff(second) >= 0).all() and (np.diff(second) > 0).mean() > 0.5
+    counts = (steps == 1).mean() > 0.5 and not (steps % 1).any()
+    if has_third and counts and (rises or np.median(second) > MAX_MAG):
+        cause, mag = "column 1 seems to count the rows", 3
+    elif rises and (steps < 0).any() and (steps > 0).any():
+        cause, mag = "column 2 rises like times while column 1 does not", 1
+    else:
+        return
+    raise GpuvarError(
+        f"there is no header, and {cause}; say --column time=2 --column mag={mag}, "
+        "or --column time=1 if it does hold the times"
+    )
+
+
+def drop_mixed_dates(rows: Rows, count: int, reasons: Vocabulary) -> int:
+    """Marks the rows of stars that mix full and reduced Julian dates, and counts those stars.
+
+    The offset may be 2400000 or 2400000.5, so none is guessed. A few strays are dropped alone.
+    """
+    if not len(rows.time) or not np.fmax.reduce(rows.time) > np.fmin.reduce(rows.time) + FULL_JD[0]:
+        return 0
+    kept = np.flatnonzero(rows.reason == 0)
+    star, time, start = rows.star[kept], rows.time[kept], np.full(count, np.inf)
+    np.minimum.at(start, star, time)
+    since = time - start[star]
+    is_early, is_late = since < MAX_REDUCED_JD, (since > FULL_JD[0]) & (since < FULL_JD[1])
+    early, late, total = (
+        np.bincount(s, minlength=count) for s in (star[is_early], star[is_late], star)
+    )
+    mixed = (late > 0) & (early + late == total)
+    lost = mixed & (np.minimum(early, late) > MAX_STRAY_SHARE * total)
+    stray = mixed[star] & (is_late == (late < early)[star])
+    rows.reason[kept[lost[star] | stray]] = reasons.code(MIXED_DATES)
+    return int(lost.sum())
 
 
 def heliocentric_delay(

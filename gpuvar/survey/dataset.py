@@ -99,7 +99,7 @@ def _opened(
                     f"{store.root} {change}: write to another folder, or delete that one"
                 ) from None
         else:
-            if manifests.missing_parts(stored, present):
+            if manifests.has_lost_parts(store, stored):
                 stored["state"] = RUNNING
             if present or points in (None, stored["part_points"]):
                 return stored
@@ -192,11 +192,12 @@ class _Run:
         for stale in present - set(files.values()):  # A mended file has changed these stars.
             store.remove(stale)
         known, stored, done = manifest["parts"], store.names(WORK), {}
+        sizes = store.sizes()
         for name in parts:
             record = known.get(name)
             if f"{name}.done" in stored:
                 record = store.read_json(f"{WORK}/{name}.done")
-            if _is_final(record) and (files[name] in present or not record["stars"]):
+            if _is_final(record) and manifests.is_whole(record, sizes.get(files[name])):
                 done[name] = self._noted(record)
         manifest["parts"] = done
         todo = [(name, files[name], piece) for name, piece in parts.items() if name not in done]

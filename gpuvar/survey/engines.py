@@ -94,6 +94,11 @@ def check_engine(workers: int | None, scheduler: str | None) -> None:
         raise GpuvarError(f"workers must be 1 or more, not {workers}")
     if (workers or scheduler) and not find_spec("distributed"):
         raise GpuvarError("Dask is not installed: run `pip install '.[dask]'` in gpuvar's folder")
+    if workers and not find_spec("cryptography"):
+        raise GpuvarError(
+            "--workers needs the cryptography package: run `pip install '.[dask]'` in gpuvar's "
+            "folder"
+        )
 
 
 def _lanes(threads: int) -> int:

@@ -79,11 +79,14 @@ def own_parts(store: Store, manifest: Manifest | None) -> set[str]:
     return ours
 
 
-def missing_parts(manifest: Manifest, present: set[str]) -> list[str]:
-    wanted = (
-        part_file(manifest, name) for name, part in manifest["parts"].items() if part["stars"]
-    )
-    return [name for name in wanted if name not in present]
+def is_whole(record: dict[str, Any], size: int | None) -> bool:
+    """Whether a part's file, of this size or absent, is as it was written."""
+    return not record["stars"] or (size is not None and size == record.get("bytes", size))
+
+
+def has_lost_parts(store: Store, manifest: Manifest) -> bool:
+    sizes, parts = store.sizes(), manifest["parts"]
+    return not all(is_whole(parts[name], sizes.get(part_file(manifest, name))) for name in parts)
 
 
 def resumed_inputs(
@@ -133,7 +136,7 @@ def finished_parts(given: str) -> list[str] | None:
     store = Store(absolute(given))
     if (manifest := read_manifest(store)) is None:
         return None
-    if manifest["state"] == RUNNING or missing_parts(manifest, store.names()):
+    if manifest["state"] == RUNNING or has_lost_parts(store, manifest):
         raise GpuvarError(f"{given} is unfinished: run the command that began it again")
     parts = sorted(name for name, part in manifest["parts"].items() if part["stars"])
     return [store.url(part_file(manifest, name)) for name in parts]

@@ -43,14 +43,17 @@ def make_part(task: Task, store: Store, id_type: str, part: tuple[str, str, Piec
         for file in piece.files:
             file.check_unchanged()
 
-    rows = checked()
+    rows, size = checked(), 0
     if (first := next(rows, None)) is None:
         store.remove(file_name)
     else:
         with store.writing(file_name) as file:
             write_parquet(chain([first], rows), file)
+        system, path = store.locate(file_name)
+        size = system.size(path)
     record = {
         "stars": counts.total(),
+        "bytes": size,
         "counts": dict(counts),
         "seconds": round(time.perf_counter() - start, 3),
         "device": runner.device.description,

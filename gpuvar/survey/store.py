@@ -56,6 +56,18 @@ class Store:
         found = system.ls(path, detail=False) if system.isdir(path) else []
         return {name.rstrip("/").rpartition("/")[2] for name in found if name.rstrip("/") != path}
 
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each Parquet file in the folder, from one listing."""
+        system, path = self.locate()
+        found = system.ls(path, detail=True) if system.isdir(path) else []
+        return {
+            entry["name"].rpartition("/")[2]: (
+                system.size(entry["name"]) if entry.get("islink") else entry["size"]
+            )
+            for entry in found
+            if entry["name"].endswith(".parquet")
+        }
+
     def read_json(self, name: str) -> Any:
         """None if there is no such file."""
         system, path = self.locate(name)

@@ -43,7 +43,7 @@ def test_own_times_are_never_moved():
 
 def test_mixed_time_scales_are_announced(caplog):
     survey = {"oid": [1], "hjd": [2459000.5], "mag": [14], "magerr": [0.1], "catflags": [0]}
-    curves = read([survey, {"oid": [1], "time": [59001], "mag": [14]}])
+    curves = read([survey, {"oid": [1], "time": [2459001], "mag": [14]}])
     assert curves.stars["time_scale"].to_pylist() == ["mixed"]
     assert "mix time scales" in caplog.text
 

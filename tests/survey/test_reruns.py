@@ -14,7 +14,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import parquet
 from gpuvar.io.results import read_table
 from gpuvar.models.folder import SHIPPED
-from gpuvar.survey import dataset, pieces, store, task
+from gpuvar.survey import dataset, engines, pieces, store, task
 from gpuvar.survey.store import Store
 
 TABLE = long_table(90)
@@ -62,6 +62,25 @@ def test_only_missing_parts_are_made_again():
     assert run(f"{Path('dump').resolve()} -o out/ --part-size 999").status == 0
     assert {name for name, time in parts("out").items() if before[name] != time} == lost
     assert rows("out").equals(expected)
+
+
+@pytest.mark.parametrize("left", [0, 100])
+def test_a_truncated_part_is_made_again(left):
+    run(FIRST)
+    before, expected = parts("out"), rows("out")
+    damaged = Path("out", min(before))
+    damaged.write_bytes(damaged.read_bytes()[:left])
+    with pytest.raises(GpuvarError, match="unfinished"):
+        read_table("out")
+    assert run(FIRST).status == 0
+    assert {name for name, time in parts("out").items() if before[name] != time} == {damaged.name}
+    assert rows("out").equals(expected)
+
+
+def test_workers_without_cryptography_name_the_cure(monkeypatch):
+    monkeypatch.setattr(engines, "find_spec", lambda name: name != "cryptography")
+    with pytest.raises(GpuvarError, match=r"cryptography.*pip install '\.\[dask\]'"):
+        engines.check_engine(2, None)
 
 
 @pytest.mark.parametrize("removals", [0, 12, 40])

@@ -136,7 +136,9 @@ def finished_parts(given: str) -> list[str] | None:
     store = Store(absolute(given))
     if (manifest := read_manifest(store)) is None:
         return None
-    if manifest["state"] == RUNNING or has_lost_parts(store, manifest):
-        raise GpuvarError(f"{given} is unfinished: run the command that began it again")
     parts = sorted(name for name, part in manifest["parts"].items() if part["stars"])
-    return [store.url(part_file(manifest, name)) for name in parts]
+    files = [part_file(manifest, name) for name in parts]
+    # A damaged part is left to its reader, which names it.
+    if manifest["state"] == RUNNING or set(files) - store.names():
+        raise GpuvarError(f"{given} is unfinished: run the command that began it again")
+    return [store.url(name) for name in files]

@@ -20,7 +20,7 @@ import gpuvar
 from gpuvar.device import select_device
 from gpuvar.groups import PULSATORS
 from gpuvar.models.labels import Labels, number_column, text_column
-from gpuvar.simulation.observing import observe, star_of_row
+from gpuvar.simulation.observing import observe
 from gpuvar.training import TrainingOptions, asassn, general
 from gpuvar.training.surveys import Survey
 
@@ -100,7 +100,7 @@ def left_out_models(surveys, recipe, folder):
 
 def sparse(curves, points):
     """Each star cut to so many random points."""
-    star = star_of_row(curves)
+    star = curves.star_of_row()
     order = np.lexsort((np.random.default_rng(0).random(len(star)), star))
     rows = order[np.arange(len(star)) - curves.offsets[star] < points]
     columns = (star[rows], curves.time[rows], curves.mag[rows], curves.mag_err[rows])

@@ -159,7 +159,7 @@ class LightCurves:
 
     def to_table(self) -> pa.Table:
         """The long table. Stars that are not in magnitudes add `diff_flux` and `diff_flux_err`."""
-        star = np.repeat(np.arange(len(self)), self.n_points)
+        star = self.star_of_row()
         in_mag = self.in_magnitudes[star]
         columns = [
             self.source_id.take(to_arrow(star)),
@@ -187,6 +187,9 @@ class LightCurves:
     @property
     def n_points(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
+
+    def star_of_row(self) -> NDArray[np.int64]:
+        return np.repeat(np.arange(len(self)), self.n_points)
 
     def take(self, stars: Any) -> Self:
         """The stars at these indices, in this order."""

@@ -71,7 +71,7 @@ def fourier_fits(
     order, stars = fits["order"], batch.stars
     fitted = np.where(order > 0, 1, np.nan)
     residuals = batch.by_row(out.residuals, order > 0)
-    squares, star = (residuals / curves.mag_err) ** 2, _star_of_row(curves)
+    squares, star = (residuals / curves.mag_err) ** 2, curves.star_of_row()
     known = ~np.isnan(squares)
     counted = np.bincount(star[known], minlength=len(curves))
     chi2 = np.bincount(star[known], squares[known], len(curves))
@@ -97,7 +97,7 @@ def prewhiten(
     """
     orders = (1, constant("MAX_ORDER"))
     residuals = fourier_fits(curves, periods, device, orders=orders, penalty=BAYESIAN).residuals
-    ids, star = curves.source_id.combine_chunks(), _star_of_row(curves)
+    ids, star = curves.source_id.combine_chunks(), curves.star_of_row()
     left = LightCurves.from_rows(
         ids, star, curves.time, residuals, curves.mag_err, curves.band, curves.band_names
     )
@@ -143,10 +143,6 @@ def string_lengths(
 
 def _columns(frequency: np.ndarray) -> np.ndarray:
     return frequency if frequency.ndim == 2 else frequency[:, None]
-
-
-def _star_of_row(curves: LightCurves) -> np.ndarray:
-    return np.repeat(np.arange(len(curves)), curves.n_points)
 
 
 def _prepare(

@@ -81,7 +81,7 @@ class Gallery:
 
 def thinned(curves: LightCurves, most: int, random: np.random.Generator) -> LightCurves:
     """At most so many points a star, at random: taking every nth could make aliases."""
-    star = np.repeat(np.arange(len(curves)), curves.n_points)
+    star = curves.star_of_row()
     shuffled = np.argsort(star + random.random(len(star)) / 2)
     return only_rows(curves, shuffled - curves.offsets[star] < most)
 

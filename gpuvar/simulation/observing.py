@@ -11,14 +11,10 @@ from gpuvar.simulation.oddities import ODDITIES
 from gpuvar.simulation.signals import SIGNALS, Draw, Signal
 
 
-def star_of_row(curves: LightCurves) -> np.ndarray:
-    return np.repeat(np.arange(len(curves)), curves.n_points)
-
-
 def _with_rows(
     curves: LightCurves, keep: np.ndarray, mag: np.ndarray, err: np.ndarray
 ) -> LightCurves:
-    rows = (star_of_row(curves), curves.time, mag, err, curves.band)
+    rows = (curves.star_of_row(), curves.time, mag, err, curves.band)
     star, time, mag, err, band = (column[keep] for column in rows)
     ids = curves.source_id.combine_chunks()
     packed = LightCurves.from_rows(ids, star, time, mag, err, band, curves.band_names)
@@ -27,14 +23,14 @@ def _with_rows(
 
 def _per_star(curves: LightCurves, values: np.ndarray) -> np.ndarray:
     """The mean of each star's values."""
-    return np.bincount(star_of_row(curves), values, len(curves)) / np.maximum(curves.n_points, 1)
+    return np.bincount(curves.star_of_row(), values, len(curves)) / np.maximum(curves.n_points, 1)
 
 
 def _noise_level(curves: LightCurves) -> np.ndarray:
     """Each star's mean error or, without errors, what its successive points differ by."""
     known = ~np.isnan(curves.mag_err)
     share = _per_star(curves, known)
-    star = star_of_row(curves)
+    star = curves.star_of_row()
     steps = np.abs(np.diff(curves.mag, prepend=0)) * (np.diff(star, prepend=-1) == 0)
     stated = _per_star(curves, np.nan_to_num(curves.mag_err)) / np.maximum(share, 1e-9)
     return np.where(
@@ -53,7 +49,7 @@ def observe(
 
     A group may also be one of the ODDITIES.
     """
-    star, group = star_of_row(cadences), np.asarray(groups)
+    star, group = cadences.star_of_row(), np.asarray(groups)
     signal = Signal(np.zeros(len(star)), np.zeros(len(cadences)), np.zeros(len(cadences)))
     for name in sorted(set(groups)):
         members = group == name
@@ -84,7 +80,7 @@ def record(
     Unless they are kept, errors shrink where they would hide the star. A `flawed` survey also has
     outliers, offsets between nights, seasons and cameras, and error bars that are wrong.
     """
-    star, amplitude = star_of_row(cadences), signal.amplitude
+    star, amplitude = cadences.star_of_row(), signal.amplitude
     draw = Draw(random, len(cadences), star, cadences.time)
     err = np.where(np.isnan(cadences.mag_err), _noise_level(cadences)[star], cadences.mag_err)
     typical = np.exp(_per_star(cadences, np.log(err)))
@@ -120,7 +116,7 @@ def _systematics(draw: Draw) -> np.ndarray:
 
 def thin(random: np.random.Generator, curves: LightCurves, fewest: int | np.ndarray) -> LightCurves:
     """The same stars with fewer points, and some with a shorter baseline."""
-    star = star_of_row(curves)
+    star = curves.star_of_row()
     draw = Draw(random, len(curves), star, curves.time)
     place = (np.arange(len(star)) - curves.offsets[star]) / curves.n_points[star]
     length = np.where(draw.chance(0.4) & (curves.n_points > 4 * fewest), draw.uniform(0.3, 1), 1)
@@ -134,7 +130,7 @@ def thin(random: np.random.Generator, curves: LightCurves, fewest: int | np.ndar
 
 def degrade(random: np.random.Generator, curves: LightCurves) -> LightCurves:
     """The same stars with more noise, other flaws and error bars, and a few as bare fluxes."""
-    star = star_of_row(curves)
+    star = curves.star_of_row()
     draw = Draw(random, len(curves), star, curves.time)
     deviation = _per_star(curves, np.abs(curves.mag - _per_star(curves, curves.mag)[star]))
     extra = (draw.chance(0.5) * np.minimum(deviation * draw.uniform(0, 0.7), 0.15))[star]

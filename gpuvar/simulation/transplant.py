@@ -14,7 +14,7 @@ MAX_GAP = 0.08
 
 def templates(curves: LightCurves, period: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The stars whose fold is dense and clean, and for each its magnitudes at PHASES phases."""
-    star = np.repeat(np.arange(len(curves)), curves.n_points)
+    star = curves.star_of_row()
     bands = len(curves.band_names)
     counts = np.bincount(star * bands + curves.band, minlength=len(curves) * bands)
     counts = counts.reshape(-1, bands)

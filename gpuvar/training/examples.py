@@ -9,7 +9,7 @@ from gpuvar.curves import LightCurves
 from gpuvar.groups import GROUPS, UNUSUAL
 from gpuvar.models.labels import Labels
 from gpuvar.simulation.cadences import any_ground_cadence, space_cadence
-from gpuvar.simulation.observing import degrade, observe, record, star_of_row, thin
+from gpuvar.simulation.observing import degrade, observe, record, thin
 from gpuvar.simulation.oddities import ODDITIES
 from gpuvar.simulation.signals import Draw
 from gpuvar.simulation.transplant import templates, transplanted
@@ -86,7 +86,7 @@ def examples(
         for host in np.unique(destination).tolist():
             moved = again[destination == host]
             blank, stars = cadences(host, len(moved)), donors[moved]
-            draw = Draw(random, len(moved), star_of_row(blank), blank.time)
+            draw = Draw(random, len(moved), blank.star_of_row(), blank.time)
             signal = transplanted(draw, table[moved], labels.period[stars])
             yield Examples(
                 record(random, blank, signal, flawed=True),

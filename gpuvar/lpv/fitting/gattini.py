@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from gpuvar.curves import LightCurves
-from gpuvar.simulation.observing import star_of_row
 from gpuvar.simulation.signals import Draw
 
 BASELINE, CADENCE = (800, 1400), (2, 3)
@@ -24,7 +23,7 @@ MIN_SIGNAL_TO_NOISE = 1.2
 
 def reobserve(random: np.random.Generator, curves: LightCurves, lpv: np.ndarray) -> LightCurves:
     """Each star's main band at PGIR's cadence, baseline, noise and J-band amplitude."""
-    star = star_of_row(curves)
+    star = curves.star_of_row()
     draw = Draw(random, len(curves), star, curves.time)
     sizes = np.zeros((len(curves), len(curves.band_names)), int)
     np.add.at(sizes, (star, curves.band), 1)

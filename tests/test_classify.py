@@ -187,7 +187,7 @@ def test_a_period_outside_the_range_searched_leaves_the_type_in_doubt(device):
     )
     stars = ((time, noise + 0.3 * np.sin(2 * np.pi * time / p), ERR) for p in (0.0131, 1500))
     fast, slow = classify(*stars, device=device)
-    assert fast["type"] == "CST:" and "--min-period" in fast["reason"]
+    assert fast["type"].endswith(":") and "--min-period" in fast["reason"]
     assert slow["type"].endswith(":") and "limit of the range" in slow["reason"]
 
 

@@ -42,6 +42,8 @@ AT_LIMIT = 0.02
 """Cycles over the baseline: a frequency this near a limit of the search was stopped by it."""
 UNEXPLAINED_RANGE = 13
 """In errors. The 5% to 95% range of Gaussian noise is 3.3."""
+LIKE_NOISE = 0.85
+"""T(t) above which successive points say nothing of each other."""
 
 TYPE_COLUMNS = {
     "type": ("", "VSX type; VAR for none, CST for a constant star, and : where it is uncertain"),
@@ -111,7 +113,8 @@ class Refinement:
             verdict.doubt(
                 proposal.unusual, "unlike any class: perhaps an outburst, quasar or dipper"
             )
-        alias = _caveats(verdict, proposal, device.records(folds.aliases, "Alias")["rival"])
+        rival = device.records(folds.aliases, "Alias")["rival"]
+        alias = _caveats(verdict, proposal, rival, summaries["string"][:, IN_TIME])
 
         phased = _measured(summaries, verdict.fold)
         regressed = _measured(summaries, np.where(verdict.periodic, verdict.fold, IN_TIME))
@@ -218,7 +221,9 @@ class Refinement:
         return ragged | (blue & (evidence.probability < cuts.blue_probability))
 
 
-def _caveats(verdict: Verdict, proposal: Proposal, rival: np.ndarray) -> np.ndarray:
+def _caveats(
+    verdict: Verdict, proposal: Proposal, rival: np.ndarray, string_time: np.ndarray
+) -> np.ndarray:
     """Says where the sampling or the range searched may hide the true period. Returns the alias."""
     stars, searched = proposal.stars, verdict.periodic & (verdict.fold != SECOND)
     alias = (verdict.fold + 1) / np.where(searched & (rival > 0), rival, np.nan)
@@ -227,7 +232,7 @@ def _caveats(verdict: Verdict, proposal: Proposal, rival: np.ndarray) -> np.ndar
     stopped = np.abs(proposal.frequency - limits).min(axis=0) * stars["span"] < AT_LIMIT
     verdict.doubt(searched & stopped, "the period is at a limit of the range searched")
     verdict.doubt(
-        (verdict.type == "CST")
+        ((verdict.type == "CST") | (~verdict.periodic & (string_time > LIKE_NOISE)))
         & (stars["scale"] > UNEXPLAINED_RANGE * stars["median_err"].astype(float)),
         "it scatters far beyond its errors: they are too small, or try a shorter --min-period",
     )

@@ -47,7 +47,11 @@ FromFeatures = Annotated[
 ]
 ModelName = Annotated[
     str,
-    Option("--model", metavar="general|DIR", help="A shipped model, or a trained one's folder."),
+    Option(
+        "--model",
+        metavar="general|asassn|lpv|DIR",
+        help="A shipped model, or a trained one's folder.",
+    ),
 ]
 MinPeriod = Annotated[float, Option(metavar="DAYS", help="The shortest period to search.")]
 MaxPeriod = Annotated[float, Option(metavar="DAYS", help="The longest period to search.")]

@@ -132,7 +132,7 @@ def test_refold_relabel_save_and_train(run, open_page):
 def test_a_cell_of_the_confusion_matrix_shows_its_stars_and_splits_are_kept(run, open_page):
     labels = {"source_id": [0, 2, 11, 5], "group": ["M", "ECL", "ECL", "RRAB"]}
     write([pa.table(labels | {"split": ["test"] * 3 + ["train"]})], "few.csv")
-    # The true groups stand in for the model's, so that the counts do not change when it is refitted.
+    # The true groups stand in for the model's, so that a refit cannot change the counts.
     result, truth = read_table("result.parquet"), read_table("labels.parquet")
     place = result.column_names.index("group")
     write([result.set_column(place, result.field(place), truth["group"])], "result.parquet")

@@ -185,8 +185,8 @@ def test_a_period_outside_the_range_searched_leaves_the_type_in_doubt(device):
         np.random.default_rng(0).uniform(0, 900, len(TIME)),
         MAG - ref.sawtooth(TIME, PERIOD),
     )
-    stars = ((time, noise + 0.3 * np.sin(2 * np.pi * time / p), ERR) for p in (0.0131, 1500))
-    fast, slow = classify(*stars, device=device)
+    stars = ((time, noise + 0.3 * np.sin(2 * np.pi * time / p), ERR) for p in (0.0131, 10.01))
+    fast, slow = classify(*stars, max_period=10, device=device)
     assert fast["type"].endswith(":") and "--min-period" in fast["reason"]
     assert slow["type"].endswith(":") and "limit of the range" in slow["reason"]
 

@@ -11,12 +11,16 @@ from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant
 from gpuvar.periods.limits import PeriodRange
 
+RAW_COLUMNS = ("offsets", "time", "mag", "mag_err", "band")
+
 
 @dataclass(frozen=True)
 class Series:
     """The outputs of `kernels/prepare.cu`, described in `kernels/series.cuh`."""
 
     device: Device
+    raw: dict[str, Array]
+    """The batch as it was given: `offsets`, `time`, `mag`, `mag_err` and `band`."""
     stars: Array
     search: Array
     main: Array
@@ -31,21 +35,19 @@ class Series:
         longest = min(int(counts.max(initial=1)), constant("MAX_POINTS"))
         ends = curves.offsets[1:][counts > 0]
         span = (curves.time[ends - 1] - curves.time[ends - counts[counts > 0]]).max(initial=0)
+        raw = {name: device.to_device(getattr(curves, name)) for name in RAW_COLUMNS}
         out = device.launch(
             "prepare",
             len(curves),
             {"longest": longest},
-            offsets=device.to_device(curves.offsets),
-            time=device.to_device(curves.time),
-            mag=device.to_device(curves.mag),
-            mag_err=device.to_device(curves.mag_err),
-            band=device.to_device(curves.band),
+            **raw,
             in_magnitudes=device.to_device(curves.in_magnitudes.view(np.uint8)),
             min_frequency=periods.min_frequency,
             max_frequency=periods.max_frequency,
         )
         return cls(
             device,
+            raw,
             out.stars,
             out.search,
             out.main,

@@ -47,37 +47,37 @@ def joined(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
 
 
 def map_batches(
-    job: Callable[[LightCurves, Device], T], stream: Iterable[LightCurves], device: Device
+    job: Callable[[LightCurves, Device], T],
+    stream: Iterable[LightCurves],
+    device: Device,
+    pool: Executor | None = None,
 ) -> Iterator[T]:
-    """The job's result for each batch, in order, with a bounded number of batches in memory."""
-    return _map(job, chain.from_iterable(_cut(curves, device) for curves in stream), device, None)
+    """The job's result for each batch, in order, with a bounded number of batches in memory.
+
+    Streams that run side by side share a `pool` of `batch_workers` threads.
+    """
+
+    def run(pieces: list[LightCurves], device: Device) -> T:
+        return device.call(job, LightCurves.concatenate(pieces), device)
+
+    batches, workers, alone = _batches(stream, device), batch_workers(device), device.alone()
+    if pool is not None:
+        yield from in_order(lambda batch: pool.submit(run, batch, alone), batches, workers + 1)
+        return
+    first = list(islice(batches, 2))
+    batches = chain(first, batches)
+    if workers == 1 or len(first) < 2:  # The kernels have the threads to themselves.
+        yield from (run(batch, device) for batch in batches)
+        return
+    with ThreadPoolExecutor(workers) as own:
+        yield from in_order(lambda batch: own.submit(run, batch, alone), batches, 2 * workers)
 
 
 def map_tables(
     job: Job, stream: Iterable[LightCurves], device: Device, pool: Executor | None = None
 ) -> Iterator[pa.Table]:
-    """The job's rows in the order of the stars, from batches that suit the device and its memory.
-
-    Streams that run side by side share a `pool` of `batch_workers` threads.
-    """
-    job = partial(within_memory, job)
-    if not device.batches_by_length:
-        batches = chain.from_iterable(_cut(curves, device) for curves in stream)
-        yield from _map(job, batches, device, pool)
-        return
-    orders: deque[np.ndarray] = deque()
-
-    def by_length() -> Iterator[LightCurves]:
-        for curves in _gathered(stream, device):
-            orders.append(np.argsort(-curves.n_points, kind="stable"))
-            yield from _cut(curves.take(orders[-1]), device)
-
-    held = []
-    for table in _map(job, by_length(), device, pool):
-        held.append(table)
-        if sum(map(len, held)) == len(orders[0]):
-            yield pa.concat_tables(held).take(to_arrow(np.argsort(orders.popleft())))
-            held = []
+    """The job's rows in the stars' order, from batches that suit the device and its memory."""
+    return map_batches(partial(_by_length, partial(within_memory, job)), stream, device, pool)
 
 
 def within_memory(job: Job, curves: LightCurves, device: Device) -> pa.Table:
@@ -110,37 +110,26 @@ def run_job(job: Job, curves: LightCurves, device: Device) -> pa.Table:
     return table.replace_schema_metadata({"device": device.description})
 
 
-def _cut(curves: LightCurves, device: Device) -> Iterator[LightCurves]:
-    return curves.batches(min(device.batch_points, device.ceiling.points), device.batch_stars)
+def _by_length(job: Job, curves: LightCurves, device: Device) -> pa.Table:
+    kind = np.searchsorted(device.length_classes, curves.n_points)
+    if not kind.any() or not np.ptp(kind):
+        return job(curves, device)
+    alike = [np.flatnonzero(kind == each) for each in np.unique(kind)]
+    table = pa.concat_tables([job(curves.take(stars), device) for stars in alike])
+    return table.take(to_arrow(np.argsort(np.concatenate(alike))))
 
 
-def _gathered(stream: Iterable[LightCurves], device: Device) -> Iterator[LightCurves]:
-    """The stream in pieces of `batches_by_length` batches or so."""
-    held, share = [], 0.0
-    for curves in filter(len, stream):
-        held.append(curves)
-        share += max(len(curves.time) / device.batch_points, len(curves) / device.batch_stars)
-        if share >= device.batches_by_length:
-            whole, held, share = LightCurves.concatenate(held), [], 0.0
-            yield whole
+def _batches(stream: Iterable[LightCurves], device: Device) -> Iterator[list[LightCurves]]:
+    """Each batch as pieces of the stream. Joining them copies every row, so a worker does that."""
+    held: list[LightCurves] = []
+    points = stars = 0
+    for curves in stream:
+        most = min(device.batch_points, device.ceiling.points)
+        for piece in curves.batches(most, device.batch_stars):
+            points, stars = points + len(piece.time), stars + len(piece)
+            if held and (points > most or stars > device.batch_stars):
+                yield held
+                held, points, stars = [], len(piece.time), len(piece)
+            held.append(piece)
     if held:
-        yield LightCurves.concatenate(held)
-
-
-def _map(
-    job: Callable[[LightCurves, Device], T],
-    batches: Iterator[LightCurves],
-    device: Device,
-    pool: Executor | None,
-) -> Iterator[T]:
-    workers, alone = batch_workers(device), device.alone()
-    if pool is not None:
-        yield from in_order(lambda b: pool.submit(alone.call, job, b, alone), batches, workers + 1)
-        return
-    first = list(islice(batches, 2))
-    batches = chain(first, batches)
-    if workers == 1 or len(first) < 2:  # The kernels have the threads to themselves.
-        yield from (device.call(job, batch, device) for batch in batches)
-        return
-    with ThreadPoolExecutor(workers) as own:
-        yield from in_order(lambda b: own.submit(alone.call, job, b, alone), batches, 2 * workers)
+        yield held

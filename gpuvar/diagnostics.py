@@ -34,7 +34,7 @@ def stage_seconds(curves: LightCurves, device: Device) -> dict[str, float]:
     def timed(stage: str, work: Callable[..., T], *arguments: Any) -> T:
         start = time.perf_counter()
         outcome = work(*arguments)
-        device.to_host(device.xp.zeros(1))
+        device.wait()
         seconds[stage] += time.perf_counter() - start
         return outcome
 

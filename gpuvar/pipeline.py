@@ -94,11 +94,11 @@ class DefaultSearch:
         if absent := [name for name in needed if name not in table.column_names]:
             raise GpuvarError(f"there is no column {absent[0]}: give a result of `gpuvar features`")
         ok = np.array(table["status"].to_pylist(), str) == "ok"
-        stars = np.zeros((len(table), 1), dtype("Star"))
+        stars = np.zeros(len(table), dtype("Star"))
         stars["status"][~ok] = 1
         features = np.column_stack([star_column(table, name) for name in wanted]).astype(np.float32)
         weighed = self._weighing(table, device).chances(
-            device.to_device(stars.view(np.uint8)), device.to_device(features), wanted
+            device.to_device(stars), device.to_device(features), wanted
         )
         group, verdict, chances = self._class_columns(weighed, ok, device)
         peak = (star_column(table, name) for name in ("false_alarm", "peak_explained"))

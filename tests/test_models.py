@@ -1,5 +1,6 @@
 """Model folders, training and scoring."""
 
+import gzip
 import json
 import shutil
 
@@ -38,15 +39,32 @@ def test_stored_trees_predict_as_the_booster_did_and_find_their_features_by_name
         trees.margins(features, "axc", Cpu(1))
 
 
-@pytest.mark.filterwarnings("ignore:.*WARNING")
-def test_xgboost_may_not_fall_back_to_the_cpu_in_silence():
-    if gpuvar.device.select_device().name != "cpu":
-        pytest.skip("there is a GPU to use")
-    absent = Cpu(1)
-    absent.name = "cuda:0"
-    ranker = load_model().ranker
-    with pytest.raises(gpuvar.GpuvarError, match="XGBoost cannot use cuda:0"):
-        ranker.margins(np.zeros((1, len(ranker.features))), ranker.features, absent)
+@pytest.mark.parametrize("classes", [0, 3])
+def test_trees_give_xgboosts_margins_with_ties_gaps_and_infinities(classes, device):
+    random = np.random.default_rng(1)
+    features = random.integers(-4, 5, (700, 4)).astype(np.float32)
+    target = (features @ [1, 2, 0, 1]) % 3
+    features[random.random(features.shape) < 0.2] = np.nan
+    settings = {"objective": "multi:softprob", "num_class": classes} if classes else {}
+    booster = xgboost.train(settings, xgboost.DMatrix(features, target), 11)
+    features[:5, 0], features[5:10, 1] = np.inf, -np.inf
+    margins = Trees.from_booster(booster, "abcd").margins(
+        device.to_device(features), "abcd", device
+    )
+    expected = booster.inplace_predict(features, predict_type="margin", strict_shape=True)
+    np.testing.assert_array_equal(device.to_host(margins), expected)
+
+
+@pytest.mark.parametrize(("model", "file"), [("general", "ranker"), ("lpv", "classifier")])
+def test_the_shipped_trees_give_xgboosts_margins(model, file):
+    stored = (SHIPPED / model / f"{file}.ubj.gz").read_bytes()
+    booster = xgboost.Booster(model_file=bytearray(gzip.decompress(stored)))
+    names = [str(i) for i in range(booster.num_features())]
+    features = np.random.default_rng(2).normal(size=(300, len(names))).astype(np.float32)
+    expected = booster.inplace_predict(features, predict_type="margin", strict_shape=True)
+    np.testing.assert_array_equal(Trees(stored, names).margins(features, names, Cpu(1)), expected)
+    with pytest.raises(gpuvar.GpuvarError, match="trees are damaged"):
+        Trees(gzip.compress(b"[]"), names).margins(features, names, Cpu(1))
 
 
 def test_an_unknown_format_version_gets_a_plain_message(copied):

@@ -1,6 +1,7 @@
 """Runs the kernels' host build."""
 
 import ctypes
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,11 @@ def best_build() -> Path:
     return kernel_folder() / f"{probe().decode()}.so"
 
 
+@cache
+def _entry(build: Path, kernel: str) -> Callable[..., None]:
+    return ctypes.CDLL(str(build))[f"launch_{kernel}"]
+
+
 class Cpu(Device):
     name = "cpu"
     xp = np
@@ -31,10 +37,12 @@ class Cpu(Device):
         self.build = build or best_build()
         self.threads = threads
         self.description = f"cpu ({self.build.stem}, {threads} thread{'s' * (threads > 1)})"
-        self._library = ctypes.CDLL(str(self.build))
 
     def to_host(self, array: Array) -> np.ndarray:
         return array
+
+    def wait(self) -> None:
+        """A launch returns when it is done."""
 
     def _address(self, array: Array) -> int:
         return array.ctypes.data
@@ -43,4 +51,4 @@ class Cpu(Device):
         return min(self.threads, SCRATCH_BYTES // max(scratch_bytes, 1))
 
     def _run(self, kernel: Kernel, arguments: np.ndarray, blocks: int) -> None:
-        self._library[f"launch_{kernel.name}"](ctypes.c_void_p(arguments.ctypes.data), blocks)
+        _entry(self.build, kernel.name)(ctypes.c_void_p(arguments.ctypes.data), blocks)

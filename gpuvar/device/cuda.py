@@ -15,14 +15,14 @@ from gpuvar.errors import GpuvarError
 
 NVRTC_OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 MIN_COMPUTE_CAPABILITY = 75
-SCRATCH_SHARE = 16
+SCRATCH_SHARE = 32
 """A launch's scratch may take one part in this many of the device's free memory."""
-BATCH_SHARE = 16
-"""So may a batch's points, and so may its stars. Four batches then take three quarters at most."""
+BATCH_SHARE = 32
+"""So may a batch's points, and so may its stars. Eight batches then take three quarters at most."""
 POINT_BYTES, STAR_BYTES = 128, 16_384
 """Allowances for the arrays of one batch. If they prove too small, the batch is halved."""
 OUT_OF_MEMORY = re.compile(r"bad_alloc|out.of.memory|memory.?allocation", re.IGNORECASE)
-"""How CUDA, RMM and XGBoost put it. Only CuPy's own pool raises a MemoryError."""
+"""How CUDA and RMM put it. Only CuPy's own pool raises a MemoryError."""
 
 
 @cache
@@ -36,8 +36,9 @@ def _compile(path: Path) -> Any:
 
 
 class Cuda(Device):
-    max_batches = 4
-    batches_by_length = 2
+    max_batches = 8
+    # Each block has scratch for the longest curve, so one long curve would leave room for few.
+    length_classes = (2_048, 16_384)
     batch_points = 4_000_000
     batch_stars = 32_768
 
@@ -66,6 +67,7 @@ class Cuda(Device):
         self._scratch_bytes = free // SCRATCH_SHARE
         self.batch_points = max(min(self.batch_points, free // BATCH_SHARE // POINT_BYTES), 1)
         self.batch_stars = max(min(self.batch_stars, free // BATCH_SHARE // STAR_BYTES), 1)
+        self._functions: dict[str, tuple[Any, int]] = {}
         self._card = cupy.cuda.Device(index)
         try:
             self._function(kernels()["prepare"])
@@ -76,7 +78,7 @@ class Cuda(Device):
     def call(self, work: Callable[..., T], *arguments: Any) -> T:
         """Each host thread has a stream, so one batch's copies overlap another's kernels.
 
-        It is the per-thread default stream, on which XGBoost and cuML work too.
+        It is the per-thread default stream, on which cuML works too.
         """
         self._card.use()
         with self.xp.cuda.Stream.ptds:
@@ -88,29 +90,28 @@ class Cuda(Device):
         self.xp.get_default_memory_pool().free_all_blocks()
         return True
 
-    def to_device(self, array: np.ndarray) -> Array:
-        """Through CuPy's pool of pinned buffers, from which a copy can run beside kernels."""
-        buffer = self.xp.cuda.alloc_pinned_memory(max(array.nbytes, 1))
-        pinned = np.ndarray(array.shape or (1,), array.dtype, buffer)
-        pinned[...] = array
-        # The wait is for this thread's stream alone. It lets other streams use a model's arrays.
-        return self.xp.asarray(pinned, blocking=True)
-
     def to_host(self, array: Array) -> np.ndarray:
         return array.get()
+
+    def wait(self) -> None:
+        self.xp.cuda.get_current_stream().synchronize()
 
     def _address(self, array: Array) -> int:
         return array.data.ptr
 
-    def _function(self, kernel: Kernel) -> Any:
-        return _compile(kernel.path).get_function(f"launch_{kernel.name}")
+    def _function(self, kernel: Kernel) -> tuple[Any, int]:
+        """The compiled kernel, and how many of its blocks the card holds at once."""
+        if kernel.name not in self._functions:
+            function = _compile(kernel.path).get_function(f"launch_{kernel.name}")
+            resident = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+                function.kernel.ptr, kernel.threads, 0
+            )
+            self._functions[kernel.name] = function, resident * self._multiprocessors
+        return self._functions[kernel.name]
 
     def _blocks(self, kernel: Kernel, scratch_bytes: int) -> int:
-        resident = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
-            self._function(kernel).kernel.ptr, kernel.threads, 0
-        )
-        return min(resident * self._multiprocessors, self._scratch_bytes // max(scratch_bytes, 1))
+        return min(self._function(kernel)[1], self._scratch_bytes // max(scratch_bytes, 1))
 
     def _run(self, kernel: Kernel, arguments: np.ndarray, blocks: int) -> None:
         # CuPy passes a NumPy array of one element by value.
-        self._function(kernel)((blocks,), (kernel.threads,), (arguments,))
+        self._function(kernel)[0]((blocks,), (kernel.threads,), (arguments,))

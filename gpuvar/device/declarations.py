@@ -46,6 +46,7 @@ class Kernel:
     """All but the first, which is the job's index."""
 
 
+@cache
 def kernel_folder() -> Path:
     """Where the install put the kernels' source and their CPU builds."""
     return Path(str(files("gpuvar_kernels") / "block.cuh")).parent
@@ -53,12 +54,17 @@ def kernel_folder() -> Path:
 
 @cache
 def _sources() -> dict[Path, str]:
-    return {path: path.read_text() for path in sorted(kernel_folder().rglob("*.cu*"))}
+    paths = [*sorted(kernel_folder().glob("*.cu*")), kernel_folder() / "block" / "arguments.cuh"]
+    return {path: path.read_text() for path in paths}
 
 
-def _find(pattern: str) -> re.Match[str]:
-    (match,) = re.finditer(pattern, "\n".join(_sources().values()), re.DOTALL | re.MULTILINE)
-    return match
+@cache
+def _declared(pattern: str) -> dict[str, str]:
+    """The second group of each match, by the first: a name, which must be unique."""
+    found = re.findall(pattern, "\n".join(_sources().values()), re.DOTALL)
+    if len(dict(found)) < len(found):
+        raise TypeError(f"two declarations that match {pattern} have one name")
+    return dict(found)
 
 
 @cache
@@ -78,34 +84,34 @@ def kernels() -> dict[str, Kernel]:
 @cache
 def constant(name: str) -> int:
     """The value of a `constexpr int`."""
-    return size(_find(rf"^constexpr int {name} = ([^;]+);")[1], {})
+    return size(_declared(r"\nconstexpr int (\w+) = ([^;]+);")[name], {})
 
 
 @cache
 def enumeration(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"\w+", _find(rf"^enum {name} {{(.*?)}};")[1]))
+    return tuple(re.findall(r"\w+", _declared(r"\nenum (\w+) {(.*?)};")[name]))
 
 
 @cache
-def _parse(expression: str) -> ast.expr:
-    return ast.parse(expression, mode="eval").body
+def _formula(expression: str) -> Callable[[Mapping[str, int]], int]:
+    node = ast.parse(expression, mode="eval").body
+    if isinstance(node, ast.BinOp):
+        combine = _OPERATORS[type(node.op)]
+        left, right = _formula(ast.unparse(node.left)), _formula(ast.unparse(node.right))
+        return lambda sizes: combine(left(sizes), right(sizes))
+    if isinstance(node, ast.Name) and not node.id.isupper():
+        return operator.itemgetter(node.id)
+    number = constant(node.id) if isinstance(node, ast.Name) else int(ast.literal_eval(node))
+    return lambda _: number
 
 
 def size(expression: str, sizes: Mapping[str, int]) -> int:
     """Work out a declared dimension, such as `2 * CANDIDATES` or `stars + 1`."""
-
-    def value(node: ast.expr) -> int:
-        if isinstance(node, ast.BinOp):
-            return _OPERATORS[type(node.op)](value(node.left), value(node.right))
-        if isinstance(node, ast.Name):
-            return constant(node.id) if node.id.isupper() else sizes[node.id]
-        return int(ast.literal_eval(node))
-
-    return value(_parse(expression))
+    return _formula(expression)(sizes)
 
 
 def _fields(name: str) -> list[tuple[str, str, str, str]]:
-    body = _find(rf"^struct {name} {{\n(.*?)\n}};")[1]
+    body = _declared(r"\nstruct (\w+) {\n(.*?)\n};")[name]
     fields = _FIELD.findall(body)
     if len(fields) != len(body.splitlines()):
         raise TypeError(f"struct {name} must declare one field a line and nothing else")

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -18,10 +19,11 @@ Array: TypeAlias = Any
 
 T = TypeVar("T")
 ALIGNMENT = 128
+_RESIDENT: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
 
 def _layout(parameter: Parameter, sizes: dict[str, int]) -> tuple[tuple[int, ...], np.dtype]:
-    shape = tuple(declarations.size(axis, sizes) for axis in parameter.shape)
+    shape = tuple([declarations.size(axis, sizes) for axis in parameter.shape])
     dtype = declarations.dtype(parameter.type)
     return ((*shape, dtype.itemsize), np.dtype(np.uint8)) if dtype.names else (shape, dtype)
 
@@ -45,8 +47,8 @@ class Device(ABC):
     batch_points: int
     batch_stars: int
     """The size of a batch that keeps this device busy."""
-    batches_by_length = 0
-    """The stars of so many batches are gathered and regrouped by length. 0 leaves them be."""
+    length_classes: tuple[int, ...] = ()
+    """A batch's stars run apart if one of these lengths lies between theirs."""
 
     @cached_property
     def ceiling(self) -> SimpleNamespace:
@@ -55,6 +57,10 @@ class Device(ABC):
 
     @abstractmethod
     def to_host(self, array: Array) -> np.ndarray: ...
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Return when the device has done all that this thread has asked of it."""
 
     @abstractmethod
     def _address(self, array: Array) -> int: ...
@@ -81,7 +87,20 @@ class Device(ABC):
         return isinstance(error, MemoryError)
 
     def to_device(self, array: np.ndarray) -> Array:
-        return self.xp.asarray(np.ascontiguousarray(array))
+        """An array of structs goes as bytes."""
+        array = np.ascontiguousarray(array)
+        return self.xp.asarray(array[..., None].view(np.uint8) if array.dtype.names else array)
+
+    def resident(
+        self, owner: Any, arrays: Callable[..., dict[str, np.ndarray]], *arguments: Any
+    ) -> dict[str, Array]:
+        """`arrays(*arguments)` on this device, made once and kept for as long as `owner` lives."""
+        kept, key = _RESIDENT.setdefault(owner, {}), (self.xp, self.name, arguments)
+        if key not in kept:
+            uploaded = {name: self.to_device(x) for name, x in arrays(*arguments).items()}
+            self.wait()  # Other threads may use them at once.
+            kept.setdefault(key, uploaded)
+        return kept[key]
 
     def records(self, array: Array, struct: str) -> np.ndarray:
         """Bring an array of structs to the host, with its fields by name."""
@@ -97,17 +116,19 @@ class Device(ABC):
         """
         kernel = declarations.kernels()[name]
         sizes = self._check(kernel, given, dict(sizes or {}))
-        scratch = {p: _scratch_bytes(p, sizes) for p in kernel.parameters if p.role == "SCRATCH"}
+        scratch = {
+            p.name: _scratch_bytes(p, sizes) for p in kernel.parameters if p.role == "SCRATCH"
+        }
         blocks = max(1, min(jobs, self._blocks(kernel, sum(scratch.values()))))
 
         arguments = np.zeros(1, declarations.dtype("Arguments"))
-        arguments["jobs"] = jobs
+        outputs, held = {}, [self.xp.zeros(1, np.int32)]
+        arguments["jobs"], arguments["claimed"] = jobs, self._address(held[0])
         words, strides = arguments["word"][0], arguments["stride"][0]
-        outputs, held = {}, []
         for i, parameter in enumerate(kernel.parameters):
             if parameter.role == "SCRATCH":
-                strides[i] = scratch[parameter]
-                held.append(self.xp.empty(blocks * scratch[parameter] + ALIGNMENT, np.uint8))
+                strides[i] = stride = scratch[parameter.name]
+                held.append(self.xp.empty(blocks * stride + ALIGNMENT, np.uint8))
                 words[i] = -(-self._address(held[-1]) // ALIGNMENT) * ALIGNMENT
             elif parameter.role == "OUT":
                 outputs[parameter.name] = self.xp.zeros(*_layout(parameter, sizes))

@@ -3,8 +3,8 @@
 import io
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -14,14 +14,13 @@ from gpuvar.errors import GpuvarError
 from gpuvar.models.trees import feature_columns
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Network:
     features: tuple[str, ...]
     inputs: np.ndarray
     """`NetworkInput` records, whose `feature` indexes `features`."""
     layers: tuple[np.ndarray, ...]
     """For each layer, a row of biases above the weights. All but the last are rectified."""
-    _uploads: dict[Any, dict[str, Array]] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         widths = [len(self.inputs), *(layer.shape[1] for layer in self.layers)]
@@ -48,10 +47,7 @@ class Network:
 
     def margins(self, stars: Array, features: Array, names: Sequence[str], device: Device) -> Array:
         """(stars, outputs), for rows whose columns are the features in `names`."""
-        key = (device.xp, device.name, tuple(names))
-        if key not in self._uploads:
-            self._uploads[key] = self._upload(names, device)
-        arrays = self._uploads[key]
+        arrays = device.resident(self, self._arrays, tuple(names))
         return device.launch(
             "network",
             len(stars),
@@ -64,16 +60,15 @@ class Network:
             n_outputs=self.layers[-1].shape[1],
         ).margins
 
-    def _upload(self, names: Sequence[str], device: Device) -> dict[str, Array]:
+    def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         def padding(units: int) -> tuple[int, int]:
             return 0, -units % constant("UNIT_MULTIPLE")
 
         inputs = np.append(self.inputs, np.zeros(padding(len(self.inputs))[1], self.inputs.dtype))
         inputs["feature"] = feature_columns(self.features, names)[inputs["feature"]]
         layers = [np.pad(x, (padding(len(x) - 1), padding(x.shape[1]))) for x in self.layers]
-        arrays: dict[str, np.ndarray] = {
-            "inputs": inputs.view(np.uint8).reshape(len(inputs), -1),
+        return {
+            "inputs": inputs,
             "widths": np.array([layer.shape[1] for layer in layers], np.int32),
             "weights": np.concatenate([layer.ravel() for layer in layers], dtype=np.float32),
         }
-        return {name: device.to_device(array) for name, array in arrays.items()}

@@ -1,14 +1,20 @@
-"""Boosted trees, stored as compressed UBJSON and evaluated where the features are."""
+"""Boosted trees, stored as XGBoost's compressed UBJSON and walked by `kernels/boosted_trees.cu`.
+
+XGBoost itself takes seconds to import beside scikit-learn, and only training needs it.
+"""
 
 import gzip
 import json
-import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import ubjson
 
 from gpuvar.device import Array, Device
+from gpuvar.device.declarations import constant, dtype
 from gpuvar.errors import GpuvarError
 
 if TYPE_CHECKING:
@@ -22,12 +28,10 @@ def feature_columns(wanted: Sequence[str], names: Sequence[str]) -> np.ndarray:
     return np.array([names.index(name) for name in wanted])
 
 
+@dataclass(frozen=True, eq=False)
 class Trees:
-    def __init__(self, compressed: bytes, features: Sequence[str]) -> None:
-        self.compressed = compressed
-        self.features = tuple(features)
-        self._boosters: dict[str, xgboost.Booster] = {}
-        self._lock = threading.Lock()
+    compressed: bytes
+    features: Sequence[str]
 
     @classmethod
     def from_booster(cls, booster: "xgboost.Booster", features: Sequence[str]) -> Self:
@@ -41,30 +45,61 @@ class Trees:
 
     def margins(self, features: Array, names: Sequence[str], device: Device) -> Array:
         """Raw scores, on the same device, of rows whose columns are the features in `names`."""
-        if tuple(names[: len(self.features)]) == self.features:
-            features = device.xp.ascontiguousarray(features[:, : len(self.features)])
-        else:
-            columns = feature_columns(self.features, names)
-            features = features.take(device.to_device(columns), axis=1)
-        return self._on(device).inplace_predict(
-            features, predict_type="margin", strict_shape=True, validate_features=False
-        )
+        arrays = device.resident(self, self._arrays, tuple(names))
+        return device.launch(
+            "boosted_trees",
+            -(-len(features) // constant("TREE_ROWS")),
+            features=features,
+            **arrays,
+            rows=len(features),
+            width=len(names),
+            n_trees=len(arrays["trees"]),
+            outputs=len(arrays["base"]),
+        ).margins
 
-    def _on(self, device: Device) -> "xgboost.Booster":
-        import xgboost
+    def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        try:
+            learner = ubjson.loadb(gzip.decompress(self.compressed))["learner"]
+            model, parameters = learner["gradient_booster"]["model"], learner["learner_model_param"]
+            nodes, trees = _flatten(model, feature_columns(self.features, names))
+            base = np.zeros(max(int(parameters["num_class"]), 1), np.float32)
+            base += json.loads(parameters["base_score"])
+            trees["output"] = np.arange(len(base))[model["tree_info"]]
+        except (OSError, EOFError, ValueError, LookupError, TypeError) as error:
+            raise GpuvarError(f"the model's trees are damaged ({error})") from error
+        return {"nodes": nodes, "trees": trees, "base": base}
 
-        with self._lock:
-            if device.name not in self._boosters:
-                booster = xgboost.Booster(
-                    {"nthread": 1}, model_file=bytearray(gzip.decompress(self.compressed))
-                )
-                booster.set_param({"device": device.name, "nthread": 1})
-                # XGBoost falls back to the CPU with only a warning.
-                config = json.loads(booster.save_config())["learner"]["generic_param"]
-                if config["device"] != device.name:
-                    raise GpuvarError(
-                        f"XGBoost cannot use {device.name}: install `xgboost` in place of "
-                        "`xgboost-cpu`, or pass --device cpu"
-                    )
-                self._boosters[device.name] = booster
-            return self._boosters[device.name]
+
+def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `BoostedNode` and `BoostedTree` records, with the nodes numbered level by level."""
+
+    def joined(name: str, kind: type) -> np.ndarray:
+        return np.fromiter(chain.from_iterable(tree[name] for tree in model["trees"]), kind)
+
+    sizes = [len(tree["left_children"]) for tree in model["trees"]]
+    tree, roots = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes[:-1]])
+    children = np.column_stack([joined("left_children", int), joined("right_children", int)])
+    splits, missing_left = children[:, 0] >= 0, joined("default_left", bool)
+    children = np.where(missing_left[:, None], children, children[:, ::-1]) + roots[tree, None]
+
+    trees, levels = np.zeros(len(sizes), dtype("BoostedTree")), [roots]
+    trees["root"] = np.arange(len(sizes))
+    while len(parents := levels[-1][splits[levels[-1]]]):
+        trees["depth"][tree[parents]] = len(levels)
+        levels.append(children[parents].ravel())
+        if sum(map(len, levels)) > len(tree):
+            raise ValueError("a node has two parents")
+    order = np.concatenate(levels)
+    splits, missing_left = splits[order], missing_left[order]
+
+    # XGBoost goes left below the condition. A sign turns that round where NaN must go right.
+    condition = joined("split_conditions", np.float32)[order]
+    # CuPy compiles with subnormal numbers flushed to zero, so the number below 0 must be normal.
+    below = np.minimum(np.nextafter(condition, -np.inf), condition - np.finfo(np.float32).tiny)
+    threshold = np.where(missing_left, below, -condition)
+    nodes = np.zeros(len(order), dtype("BoostedNode"))
+    nodes["threshold"] = np.where(splits, threshold, np.inf)
+    nodes["gain"] = np.where(splits, np.where(missing_left, 1, -1), condition)
+    nodes["feature"] = columns[np.where(splits, joined("split_indices", int)[order], 0)]
+    nodes["child"] = np.where(splits, len(sizes) + 2 * splits.cumsum() - 2, np.arange(len(order)))
+    return nodes, trees

@@ -79,8 +79,8 @@ class Weighing:
         error = 5 / np.log(10) * np.abs(np.where(np.isnan(relative), 0, relative))
         colours["luminosity_error"] = np.minimum(error, WORST_LUMINOSITY_ERROR)
         arrays = {
-            "colours": colours[:, None].view(np.uint8),
-            "populations": _populations(model.classes)[:, None].view(np.uint8),
+            "colours": colours,
+            "populations": _populations(model.classes),
             "log_prior_odds": log_odds,
             "variable": variable.view(np.uint8),
         }

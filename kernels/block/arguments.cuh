@@ -5,6 +5,7 @@ constexpr int MAX_ARGUMENTS = 24;
 
 struct Arguments {
   int64 jobs;
+  int64 claimed;                // the address of an int, 0 at first, that counts the jobs taken
   int64 word[MAX_ARGUMENTS];    // an address, an integer, or the bits of a double
   int64 stride[MAX_ARGUMENTS];  // bytes from one block's scratch to the next; otherwise 0
 };

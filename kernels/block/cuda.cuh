@@ -24,9 +24,17 @@ DEVICE void cos_sin(float turns, float& cosine, float& sine) {
   __sincosf(6.283185307f * turns, &sine, &cosine);
 }
 
-// As many blocks start as fit on the device, and each takes jobs in turn.
-#define KERNEL(name, threads)                                                                  \
-  extern "C" __global__ void __launch_bounds__(threads, 1) launch_##name(Arguments given) {    \
-    for (int job = blockIdx.x; job < given.jobs; job += gridDim.x)                             \
-      Entry<decltype(name), name>::run(given, blockIdx.x, job);                                \
+// The next job that no block has taken. A job ends with a barrier, after which `job` is free.
+DEVICE int claim(int64 claimed) {
+  SHARED int job;
+  if (threadIdx.x == 0) job = atomicAdd(reinterpret_cast<int*>(claimed), 1);
+  barrier();
+  return job;
+}
+
+// As many blocks start as fit on the device, and each takes a new job when it has done one.
+#define KERNEL(name, threads)                                                                \
+  extern "C" __global__ void __launch_bounds__(threads, 1) launch_##name(Arguments given) {  \
+    for (int job = claim(given.claimed); job < given.jobs; job = claim(given.claimed))       \
+      Entry<decltype(name), name>::run(given, blockIdx.x, job);                              \
   }

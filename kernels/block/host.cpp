@@ -1,14 +1,13 @@
 // Spreads a launch's jobs over CPU threads, and says which build this processor can run.
-#include <atomic>
 #include <thread>
 #include <vector>
 
 #include "../block.cuh"
 
 void run_blocks(void (*run)(const Arguments&, int, int), const Arguments& given, int blocks) {
-  std::atomic<int> next_job{0};
+  const auto claim = [&] { return __atomic_fetch_add((int*)given.claimed, 1, __ATOMIC_RELAXED); };
   const auto work = [&](int block) {
-    for (int job = next_job++; job < given.jobs; job = next_job++) run(given, block, job);
+    for (int job = claim(); job < given.jobs; job = claim()) run(given, block, job);
   };
   std::vector<std::thread> others;
   for (int block = 1; block < blocks; ++block) others.emplace_back(work, block);

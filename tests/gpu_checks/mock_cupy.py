@@ -15,13 +15,9 @@ from gpuvar.device.cpu import best_build
 
 events = []
 uploads = []
-"""For each copy to the device: whether it came from pinned memory, and its stream."""
+"""The stream of each copy to the device."""
 free_bytes = largest_array = 1 << 34
 _current = threading.local()
-
-
-class Pinned(bytearray):
-    pass
 
 
 class PerThreadStream:
@@ -84,10 +80,10 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return np.array(self.host, order="C")
 
 
-def _asarray(array, blocking=False):
+def _asarray(array):
     if array.nbytes > largest_array:
         raise MemoryError("Out of memory allocating")
-    uploads.append((isinstance(array.base, Pinned), getattr(_current, "stream", None)))
+    uploads.append(getattr(_current, "stream", None))
     events.append("to device")
     return DeviceArray(np.array(array))
 
@@ -125,7 +121,7 @@ def module():
             memGetInfo=lambda: (free_bytes, 1 << 34),
         ),
         Stream=SimpleNamespace(ptds=PerThreadStream()),
-        alloc_pinned_memory=Pinned,
+        get_current_stream=lambda: SimpleNamespace(synchronize=lambda: events.append("wait")),
         get_allocator=lambda: None,
         set_allocator=lambda _: None,
     )

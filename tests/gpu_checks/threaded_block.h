@@ -31,10 +31,18 @@ inline void cos_sin(float turns, float& cosine, float& sine) {
   cosine = cosf(6.283185307f * turns), sine = sinf(6.283185307f * turns);
 }
 
+// As CuPy's -ftz=true does.
+inline void flush_subnormals() {
+#if defined(__x86_64__)
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#endif
+}
+
 template <class Work> void run_threads(Work work) {
   for (auto& each : barriers) pthread_barrier_init(&each, nullptr, BLOCK_THREADS);
   std::vector<std::thread> threads;
-  for (int i = 0; i < BLOCK_THREADS; ++i) threads.emplace_back([=] { this_thread = i, work(); });
+  for (int i = 0; i < BLOCK_THREADS; ++i)
+    threads.emplace_back([=] { this_thread = i, flush_subnormals(), work(); });
   for (auto& thread : threads) thread.join();
   for (auto& each : barriers) pthread_barrier_destroy(&each);
 }

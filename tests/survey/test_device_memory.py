@@ -46,20 +46,20 @@ def test_batches_fit_the_free_memory(mock_card, monkeypatch):
     )
 
 
-def test_batches_are_gathered_by_length_and_rows_keep_their_order(mock_card):
+def test_stars_run_beside_others_of_their_length_and_rows_keep_their_order(mock_card):
     device = cuda.Cuda(2)
-    device.batch_stars, device.batches_by_length = 25, 4
+    device.batch_stars = 50
+    device.length_classes = tuple(np.quantile(CURVES.n_points, [0.25, 0.5, 0.75]))
     table = pa.concat_tables(map_tables(lengths, CURVES.batches(10**6, 7), device))
     assert table["source_id"].equals(CURVES.source_id)
     assert 0 < np.mean(table["spread"]) < np.ptp(CURVES.n_points) / 3
 
 
-def test_copies_are_pinned_and_each_thread_has_a_stream(mock_card):
+def test_each_thread_has_a_stream(mock_card):
     device, both = cuda.Cuda(2), threading.Barrier(2, timeout=30)
     device.batch_stars = 100
     run_job(lambda *given: (both.wait(), JOB(*given))[1], CURVES, device)
-    pinned, streams = zip(*mock_cupy.uploads, strict=True)
-    assert all(pinned) and len(set(streams)) == 2 and None not in streams
+    assert len(set(mock_cupy.uploads)) == 2 and None not in mock_cupy.uploads
 
 
 def test_out_of_memory_means_a_smaller_batch(mock_card, monkeypatch):

@@ -11,7 +11,8 @@ function(build_kernels name)
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
   target_compile_features(${name} PRIVATE cxx_std_17)
   target_compile_options(${name} PRIVATE
-    -O3 -fno-math-errno -fno-strict-aliasing -ffp-contract=fast -Wall -Wno-psabi ${ARGN})
+    -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffp-contract=fast
+    -Wall -Wno-psabi ${ARGN})
   target_link_libraries(${name} PRIVATE Threads::Threads)
   install(TARGETS ${name} DESTINATION gpuvar_kernels)
 endfunction()

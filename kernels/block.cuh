@@ -65,28 +65,43 @@ template <class T> DEVICE T block_max(T x) {
   return block_reduce(x, [](T a, T b) { return greater(a, b); });
 }
 
+// Calls visit(lane, i) for 0 .. n-1, in a form that a CPU's compiler makes vector code of.
+template <class Visit> DEVICE void each_in_lanes(int n, Visit visit) {
+  for (int first : each_vector(n - n % WIDTH)) {
+    ACROSS_LANES for (int k = 0; k < WIDTH; ++k) visit(k, first + k);
+  }
+  for (int k = 0; k < n % WIDTH; ++k) visit(k, n - n % WIDTH + k);
+}
+
 // The sum of term(0) .. term(n-1), for every thread.
 template <class Term> DEVICE auto sum_over(int n, Term term) {
-  decltype(term(0)) sum = 0;
-  for (int i : each(n)) sum += term(i);
-  return block_sum(sum);
+  decltype(term(0)) sum[WIDTH] = {};
+  each_in_lanes(n, [&](int k, int i) { sum[k] += term(i); });
+  UNROLL for (int half = WIDTH / 2; half > 0; half /= 2)
+    for (int k = 0; k < half; ++k) sum[k] += sum[k + half];
+  return block_sum(sum[0]);
 }
 
 // The first i at which score(i) is highest, for every thread.
 template <class Score> DEVICE int argmax_over(int n, Score score) {
-  float best = -HUGE_FLOAT;
-  int where = 0;
-  for (int i : each(n)) {
+  float best[WIDTH], highest = -HUGE_FLOAT;
+  int where[WIDTH] = {}, first = n;
+  for (int k = 0; k < WIDTH; ++k) best[k] = -HUGE_FLOAT;
+  each_in_lanes(n, [&](int k, int i) {
     const float value = score(i);
-    if (value > best) best = value, where = i;
-  }
-  const float highest = block_max(best);
-  return -block_max(best == highest ? -where : -n);
+    where[k] = value > best[k] ? i : where[k];
+    best[k] = value > best[k] ? value : best[k];
+  });
+  for (int k = 0; k < WIDTH; ++k) highest = greater(highest, best[k]);
+  highest = block_max(highest);
+  for (int k = 0; k < WIDTH; ++k) first = lesser(first, best[k] == highest ? where[k] : n);
+  return -block_max(-first);
 }
 
 // Sorts each of the COLUMNS columns of keys[n][COLUMNS], and each SIMD lane on its own, with a
 // bitonic network. Every exchange points one way, so rows past n need not exist. Barriers included.
 template <int COLUMNS = 1, class T> DEVICE void block_sort(T* keys, int n) {
+  if constexpr (COLUMNS == 1 && sizeof(T) < sizeof(floats)) return VectorSort<T>::sort(keys, n);
   barrier();
   for (int run = 1; run < n; run *= 2)
     for (int gap = run; gap > 0; gap /= 2) {

@@ -7,6 +7,7 @@
 #define DEVICE inline __attribute__((always_inline))
 #define SHARED alignas(128)
 #define UNROLL _Pragma("GCC unroll 16")
+#define ACROSS_LANES _Pragma("omp simd")
 
 #if defined(__AVX512F__)
 constexpr int WIDTH = 16;
@@ -62,6 +63,8 @@ DEVICE void cos_sin(floats turns, floats& cosine, floats& sine) {
   sine = 2 * s * c;
   cosine = 1 - 2 * s * s;
 }
+
+#include "host_sort.h"
 
 struct Arguments;
 void run_blocks(void (*run)(const Arguments&, int, int), const Arguments& given, int blocks);

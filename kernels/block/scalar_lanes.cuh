@@ -1,6 +1,8 @@
 // Vectors of one lane, for blocks of many threads.
 #pragma once
 
+#define ACROSS_LANES
+
 constexpr int WIDTH = 1;
 using floats = float;
 using doubles = double;
@@ -16,6 +18,8 @@ template <class T> DEVICE T lane(T x, int) { return x; }
 template <class Vector, class Value> DEVICE Vector from_lanes(Value value) { return value(0); }
 DEVICE floats load(const float* from) { return *from; }
 DEVICE void store(float* to, floats x) { *to = x; }
+
+template <class T> struct VectorSort;
 
 // The signed distance, in turns, from frequency * time to the nearest whole turn.
 DEVICE floats phase(doubles frequency, double time) {

@@ -1,26 +1,23 @@
-"""Accuracy and speed of the types, the ASAS-SN recipe, the amplitudes and the cross-match.
+"""Accuracy of the types, the ASAS-SN recipe and the amplitudes.
 
     python bench/asassn.py DATA [--quick] [--only NAME]...
 
-DATA holds a folder for each survey, with catalog.parquet and lightcurves.parquet. Times are CPU
-time on one thread. `--only rules` measures what each optional rule does to the general model.
+DATA holds a folder for each survey, with catalog.parquet and lightcurves.parquet.
+`--only rules` measures what each optional rule does to the general model.
 """
 
 import argparse
-import time
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import gpuvar
 from gpuvar.asassn import refinement
 from gpuvar.asassn.folds import regress
-from gpuvar.asassn.general import GeneralRefinement
 from gpuvar.asassn.regions import STAR_COLUMNS
 from gpuvar.asassn.rules import refine
 from gpuvar.asassn.thresholds import OPTIONAL_RULES, Thresholds
@@ -37,16 +34,8 @@ from gpuvar.series import Series
 
 CPU = Cpu(1)
 SURVEYS = (
-    *(
-        "crts_south",
-        "crts_north",
-        "asas3_acvs",
-        "asas3_macc",
-        "hipparcos_ogle",
-        "eros2_lmc",
-        "ogle3_lmc",
-    ),
-    *("ogle4_lmc_cepheids", "gaia_dr3", "asassn_96", "ztf_yso", "sdss_rrlyrae"),
+    *("crts_south", "crts_north", "asas3_acvs", "asas3_macc", "hipparcos_ogle", "eros2_lmc"),
+    *("ogle3_lmc", "ogle4_lmc_cepheids", "gaia_dr3", "asassn_96", "ztf_yso", "sdss_rrlyrae"),
 )
 
 
@@ -145,12 +134,6 @@ def accuracy(data, quick):
         print(f"{model} on {name} ({split}): {', '.join(shares)}")
 
 
-def timed(work, *arguments):
-    start = time.process_time()
-    outcome = work(*arguments)
-    return outcome, time.process_time() - start
-
-
 def amplitudes(data, quick):
     from sklearn.ensemble import RandomForestRegressor
 
@@ -162,66 +145,19 @@ def amplitudes(data, quick):
         ("phased", 1 / periods, 10, 2),
         ("in time", 0 * periods, 16, 1),
     ):
-        out, ours = min(
-            (timed(regress, series, frequency[:, None]) for _ in range(9)), key=lambda r: r[1]
-        )
-        ranges, theirs = [], 0
+        out, ranges = regress(series, frequency[:, None]), []
         for star, f in zip(stars, frequency, strict=True):
             own = points[star["start"] :][: star["n_main"]]
             x = (own["time"] * f % 1 if f else own["time"])[:, None]
             forest = RandomForestRegressor(
                 800, max_depth=depth, min_samples_leaf=leaf, random_state=len(ranges)
             )
-            start = time.process_time()
             ranges.append(np.ptp(forest.fit(x, own["value"]).predict(x)))
-            theirs += time.process_time() - start
         error = np.abs(CPU.records(out.summaries, "FoldSummary")["range"][:, 0] / ranges - 1)
         print(
             f"amplitude {name}, {len(stars)} stars: median difference {np.median(error):.1%}, "
-            f"{(error < 0.05).mean():.0%} within 5%; {1e6 * ours / len(stars):.0f} us against "
-            f"scikit-learn's {1e3 * theirs / len(stars):.0f} ms, {theirs / ours:,.0f} times"
+            f"{(error < 0.05).mean():.0%} within 5%"
         )
-
-
-def speed(data, quick):
-    curves, _, _ = load(data, "crts_south", "test", most=1500 if quick else None)
-    noise = replace(curves, mag=np.random.default_rng(0).normal(15, curves.mag_err))
-    gpuvar.classify(curves.take([0]), device=CPU)
-    for name, batch in (("crts_south", curves), ("constant stars at its times", noise)):
-        spent = []
-
-        def clocked(method, spent=spent):
-            def call(*arguments):
-                outcome, seconds = timed(method, *arguments)
-                spent.append(seconds)
-                return outcome
-
-            return call
-
-        steps = {step: clocked(getattr(GeneralRefinement, step)) for step in ("measure", "refined")}
-        with mock.patch.multiple(GeneralRefinement, **steps):
-            _, total = timed(gpuvar.classify, batch, None, "general", CPU)
-        added = sum(spent)
-        print(
-            f"types on {name}: {1e6 * added / len(batch):.0f} us a star, "
-            f"{added / (total - added):.0%} more"
-        )
-    _, seconds = timed(gpuvar.classify, curves.take(range(100)), None, "asassn", CPU)
-    print(f"--model asassn on crts_south: {10 * seconds:.1f} ms a star")
-
-    count, random = 200_000 if quick else 2_000_000, np.random.default_rng(0)
-    sky = {
-        "ra": random.uniform(0, 360, count),
-        "dec": np.degrees(np.arcsin(random.uniform(-1, 1, count))),
-    }
-    ids = random.integers(2**62, size=count)
-    table = pa.table(
-        {"source_id": ids, **sky, "parallax": random.normal(1, 1, count), "Jmag": sky["dec"] / 9}
-    )
-    tables, reading = timed(StarTables.open, table)
-    for name, stars in (("id", {"source_id": ids}), ("position", {"source_id": -ids, **sky})):
-        _, seconds = timed(tables.join, pa.table(stars))
-        print(f"joining {count:,} made stars by {name}: {reading + seconds:.1f} s")
 
 
 def rules(data, quick):
@@ -266,7 +202,7 @@ def rules(data, quick):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, amplitudes, speed, rules)}
+    parts = {part.__name__: part for part in (accuracy, amplitudes, rules)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -274,5 +210,5 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", action="append", choices=parts)
     options = parser.parse_args()
-    for chosen in options.only or ("accuracy", "amplitudes", "speed"):
+    for chosen in options.only or ("accuracy", "amplitudes"):
         parts[chosen](options.data, options.quick)

@@ -105,3 +105,20 @@ def test_batches_respect_their_limits_and_lose_nothing(counts, max_points, max_s
     whole = LightCurves.concatenate(pieces)
     assert whole.to_table() == curves.to_table()
     assert whole.stars == curves.stars
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=8), st.data())
+def test_taken_stars_are_those_that_packing_them_alone_gives(counts, data):
+    arrays = [np.arange(count) + 100.0 * star for star, count in enumerate(counts)]
+    bands = [[["g", "long"][n % 2] for n in range(count)] if count % 3 else "V" for count in counts]
+    stars = data.draw(st.lists(st.integers(0, len(counts) - 1)))
+    taken = LightCurves.from_arrays(arrays, arrays, bands=bands).take(stars)
+    some, their_bands = ([values[star] for star in stars] for values in (arrays, bands))
+    alone = LightCurves.from_arrays(some, some, ids=np.array(stars, int), bands=their_bands)
+    assert taken.to_table() == alone.to_table()
+    assert taken.offsets.tolist() == alone.offsets.tolist()
+
+
+def test_batches_copy_no_measurement():
+    curves = LightCurves.from_arrays([[1, 2], [3], [4]], [[5, 6], [7], [8]])
+    assert all(np.shares_memory(batch.mag, curves.mag) for batch in curves.batches(2, 2))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuvar.curves import sort_rows
+from gpuvar.curves.ordering import sort_rows
 from gpuvar.io.groups import medians, number_pairs, spreads
 
 MIN_POINTS = 10

@@ -3,14 +3,14 @@
 Nothing here makes an Arrow scalar or calls `to_numpy`: either would import pandas.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpuvar.curves import to_arrow
+from gpuvar.curves import to_arrow, to_numpy
 from gpuvar.errors import GpuvarError
 
 TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
@@ -37,17 +37,6 @@ class Numbers(NamedTuple):
     is_limit: NDArray[np.bool_] | None = None
     """Written with `>` or `<`."""
     unreadable: pa.Array | None = None
-
-
-def to_numpy(cells: pa.Array, missing: Any = 0) -> NDArray[Any]:
-    if pa.types.is_boolean(cells.type):
-        return to_numpy(cells.cast(pa.uint8()), missing).view(bool)
-    name = str(cells.type)
-    dtype = np.dtype({"halffloat": "f2", "float": "f4"}.get(name, name))
-    if not len(cells):
-        return np.empty(0, dtype)
-    values = np.frombuffer(cells.buffers()[1], dtype, len(cells), cells.offset * dtype.itemsize)
-    return np.where(to_numpy(cells.is_null()), missing, values) if cells.null_count else values
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuvar.curves import sort_rows
+from gpuvar.curves.ordering import sort_rows
 
 
 def medians(group: NDArray[Any], values: NDArray[Any], count: int) -> NDArray[np.float64]:

@@ -5,7 +5,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuvar.curves import sentinels, sort_rows
+from gpuvar.curves.ordering import sort_rows
+from gpuvar.curves.sentinels import may_hold_sentinels, sentinels
 from gpuvar.io.groups import medians, number_pairs
 from gpuvar.io.rows import PLACEHOLDER, UNCALIBRATED, UPPER_LIMIT, Kind, Rows, Vocabulary
 
@@ -29,8 +30,7 @@ class MagScale(IntEnum):
 def drop_placeholders(rows: Rows, count: int, reasons: Vocabulary) -> NDArray[np.bool_]:
     """Marks values such as 99.99. Returns the stars whose "magnitudes" are something else."""
     value, error = rows.value, rows.error
-    highest = max(np.fmax.reduce(value, initial=0), np.fmax.reduce(error, initial=0))
-    if highest < MAX_MAG and np.fmin.reduce(value, initial=1) > 0:
+    if not may_hold_sentinels(value, error, MAX_MAG):
         return np.zeros(count, bool)
     kept, is_mag = rows.reason == 0, rows.kind == Kind.MAGNITUDE
     huge = kept & is_mag & (np.abs(value) >= MAX_MAG)

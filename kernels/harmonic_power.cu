@@ -6,8 +6,6 @@
 #include "trig_sums.cuh"
 
 constexpr int AOV_ORDER = 5;
-constexpr int SMALL_TILE_ROWS = 256;  // Such a tile fits shared memory, or an L1 cache.
-constexpr int LARGE_TILE_ROWS = 16384;
 constexpr int USED_IN_16 = 10;        // of a tile's rows; with 8 taps the error is that of float32
 constexpr int FEW_FREQUENCIES = 128;  // Up to so many are quicker by direct sums.
 constexpr float SEARCH_RIDGE = 2e-5f; // keeps float32 from making peaks where the fit is singular
@@ -19,75 +17,36 @@ struct Workspace {
   float* tile;       // [CHANNELS + 1][R * USED_IN_16]
   float* sums;       // [3 * ORDER][R * USED_IN_16 + COLUMNS][2]
   float* transform;  // [R][COLUMNS][2]
-  RowPlan* plan;     // [R]
-  Spread* spread;    // [2 * ORDER][N]
-  int64* order;      // [N]
+  int* placed;       // [2 * ORDER][N + R][PLACED_WORDS]
 };
-
-// As `TrigSums::place`, in linear time: a long curve's points are grouped by strip, not sorted.
-DEVICE void place_long(const TrigSums<MAX_TAPS>& trig, const Point* points, int n, int64* order) {
-  constexpr int RUNS = 32;  // of consecutive points, each counted and dealt by one thread
-  SHARED int next[STRIPS][RUNS];
-  trig.place(0, [](int) { return 0.0; }, order);
-  const auto position = [&](int j) { return cycle_fraction(COLUMNS * trig.step * points[j].time) * trig.rows; };
-  const auto first_row = [&](int j) { return int(position(j) + (1 - 0.5 * MAX_TAPS) + trig.rows) - trig.rows; };
-  const auto deal = [&](auto visit) {
-    barrier();
-    for (int run : each(RUNS))
-      for (int j = n * run / RUNS; j < n * (run + 1) / RUNS; ++j)
-        visit(next[(first_row(j) & (trig.rows - 1)) * STRIPS / trig.rows][run], j);
-    barrier();
-  };
-  for (int i : each(STRIPS * RUNS)) next[i / RUNS][i % RUNS] = 0;
-  deal([](int& count, int) { ++count; });
-  if (first_thread())
-    for (int strip = 0, total = 0; strip < STRIPS; trig.strip_start[++strip] = total)
-      for (int& count : next[strip]) total += count, count = total - count;
-  deal([&](int& slot, int j) { order[slot++] = j; });
-  for (int i : each(n)) {
-    const int j = int(order[i]), row = first_row(j);
-    const float offset = row - position(j);
-    Spread& spread = trig.spread[i];
-    spread.time = points[j].time, spread.point = j, spread.row = row & (trig.rows - 1);
-    UNROLL for (int tap = 0; tap < MAX_TAPS; ++tap) spread.tap[tap] = trig.bump(offset + tap);
-  }
-}
 
 // Calls measure(fit, out, size) with the sums at each vector of frequencies, and then mend(k, n, out)
 // with each tile. Without `data`, only the window at f is summed.
 template <int ORDER, int CHANNELS, class Measure, class Mend>
 DEVICE void sweep_sums(const Piece<CHANNELS>& piece, const Point* points, const double* list, bool data,
                        const Workspace& space, Measure measure, Mend mend) {
-  SHARED Phasors small_tile[SMALL_TILE_ROWS * VECTORS];
-  SHARED int strip_start[2 * ORDER][STRIPS + 1];
+  SHARED Phasors small_tile[SHORT_ROWS * SLICE];
   const Sweep& grid = piece.grid;
   const int n = grid.n, windows = data ? 2 * ORDER : 1;
   const bool direct = grid.listed >= 0 || grid.count <= FEW_FREQUENCIES;
-  int rows = SMALL_TILE_ROWS;
-  while (!direct && 2 * rows < n && rows < LARGE_TILE_ROWS && rows * USED_IN_16 < grid.count) rows *= 2;
+  const int rows = TrigSums<8>::rows_for(n, direct ? 0 : grid.count);
   const int size = rows * USED_IN_16, vectors = size / WIDTH;
   if (piece.idle(size)) return;
 
   // Harmonic h of a uniform grid is a uniform grid with h times the step.
   const auto harmonic = [&](int h) {
-    return TrigSums<MAX_TAPS>{rows, size / COLUMNS, h * grid.step, space.spread + int64(h - 1) * n,
-                              space.plan, strip_start[h - 1]};
+    return TrigSums<8>{rows, n, h * grid.step, space.placed + int64(h - 1) * ((n + rows) & -8) * PLACED_WORDS};
   };
-  for (int h = 1; h <= windows && !direct; ++h) {
-    if (n > 2 * SMALL_TILE_ROWS) place_long(harmonic(h), points, n, space.order);
-    else harmonic(h).place(n, [&](int j) { return points[j].time; }, space.order);
-  }
-
   Phasors* sums = reinterpret_cast<Phasors*>(space.sums);
-  Phasors* transform = rows == SMALL_TILE_ROWS ? small_tile : reinterpret_cast<Phasors*>(space.transform);
+  Phasors* transform = rows <= SHORT_ROWS ? small_tile : reinterpret_cast<Phasors*>(space.transform);
+  for (int h = 1; h <= windows && !direct; ++h) harmonic(h).place(points, transform);
   piece.walk(size, space.tile, [&](int k, int count, float* out) {
     for (int sum = 0; sum < windows + data * ORDER && !direct; ++sum) {
       const bool window = sum < windows;
       const int h = 1 + (window ? sum : sum - windows);
-      const auto trig = harmonic(h);
-      trig.transform(h * (grid.first + k * grid.step),
-                     [&](int j) { return points[j].weight * (window ? 1 : points[j].value); }, transform);
-      for (int i : each_vector(count)) sums[i / WIDTH + sum * (vectors + 1)] = trig.at(transform, i);
+      harmonic(h).transform(
+          h * (grid.first + k * grid.step), [&](floats weight, floats value) { return window ? weight : weight * value; },
+          transform, [&](int i, Phasors z) { sums[i / WIDTH + sum * (vectors + 1)] = z; });
     }
     for (int i : each_vector(count)) {
       FourierFit<ORDER> fit;
@@ -159,12 +118,10 @@ DEVICE void one_harmonic(int job,
                          float* tile SCRATCH(2, tile_rows * USED_IN_16),
                          float* sums SCRATCH(3, tile_rows * USED_IN_16 + COLUMNS, 2),
                          float* transform SCRATCH(tile_rows, COLUMNS, 2),
-                         RowPlan* plan SCRATCH(tile_rows),
-                         Spread* spread SCRATCH(2, longest),
-                         int64* sorted SCRATCH(longest),
+                         int* placed SCRATCH(2, longest + tile_rows, PLACED_WORDS),
                          Turn* turns SCRATCH(2, longest)) {
   const Piece<> piece(job, sweeps, pieces, kept, power, summits);
-  harmonic_power<1>(piece, points + piece.grid.start, list, order, {tile, sums, transform, plan, spread, sorted}, turns);
+  harmonic_power<1>(piece, points + piece.grid.start, list, order, {tile, sums, transform, placed}, turns);
 }
 KERNEL(one_harmonic, 256)
 
@@ -180,13 +137,11 @@ DEVICE void five_harmonics(int job,
                            float* tile SCRATCH(2, tile_rows * USED_IN_16),
                            float* sums SCRATCH(3 * AOV_ORDER, tile_rows * USED_IN_16 + COLUMNS, 2),
                            float* transform SCRATCH(tile_rows, COLUMNS, 2),
-                           RowPlan* plan SCRATCH(tile_rows),
-                           Spread* spread SCRATCH(2 * AOV_ORDER, longest),
-                           int64* sorted SCRATCH(longest),
+                           int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS),
                            Turn* turns SCRATCH(2, longest)) {
   const Piece<> piece(job, sweeps, pieces, kept, power, summits);
   harmonic_power<AOV_ORDER>(piece, points + piece.grid.start, list, order,
-                            {tile, sums, transform, plan, spread, sorted}, turns);
+                            {tile, sums, transform, placed}, turns);
 }
 KERNEL(five_harmonics, 256)
 
@@ -231,9 +186,7 @@ DEVICE void paper_searches(int job,
                            float* tile SCRATCH(5, tile_rows * USED_IN_16),
                            float* sums SCRATCH(3 * AOV_ORDER, tile_rows * USED_IN_16 + COLUMNS, 2),
                            float* transform SCRATCH(tile_rows, COLUMNS, 2),
-                           RowPlan* plan SCRATCH(tile_rows),
-                           Spread* spread SCRATCH(2 * AOV_ORDER, longest),
-                           int64* sorted SCRATCH(longest)) {
+                           int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS)) {
   SHARED float turn[SKETCH_PHASES][AOV_ORDER][2];
   for (int i : each(SKETCH_PHASES * AOV_ORDER)) {
     const int at = i / AOV_ORDER, k = i % AOV_ORDER;
@@ -248,7 +201,7 @@ DEVICE void paper_searches(int job,
     store(out, share_explained(fit, 1));
     store(out + size, share_explained(fit, AOV_ORDER));
   };
-  sweep_sums<AOV_ORDER>(piece, points + piece.grid.start, list, true, {tile, sums, transform, plan, spread, sorted},
+  sweep_sums<AOV_ORDER>(piece, points + piece.grid.start, list, true, {tile, sums, transform, placed},
                         measure, [](int, int, float*) {});
 }
 KERNEL(paper_searches, 256)

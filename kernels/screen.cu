@@ -2,9 +2,6 @@
 // Lomb-Scargle periodogram without its normalisation, and the peaks that deserve a closer look.
 #include "trig_sums.cuh"
 
-constexpr int SHORT_ROWS = 256;      // A tile of this many rows fits shared memory, or an L1 cache.
-constexpr int SHORT_CURVE = 768;     // Longer curves are quicker on larger tiles.
-constexpr int MAX_ROWS = 16384;
 constexpr int SLOTS = 512;           // Grid point k competes for slot k % SLOTS.
 constexpr int PLAIN_PEAKS = 14;      // the highest peaks
 constexpr int SLOW_PEAKS = 5;        // the highest below SLOW_FREQUENCY; harmonic sums give the rest
@@ -43,11 +40,8 @@ DEVICE void screen(int job,
                    double* frequency OUT(stars, CANDIDATES),
                    float* power SCRATCH(grid + tile_rows * COLUMNS + COLUMNS),
                    float* long_tile SCRATCH(tile_rows, COLUMNS, 2),
-                   RowPlan* plan SCRATCH(tile_rows),
-                   Spread* spread SCRATCH(longest),
-                   int64* order SCRATCH(longest)) {
-  SHARED Phasors short_tile[SHORT_ROWS * VECTORS];
-  SHARED int strip_start[STRIPS + 1];
+                   int* placed SCRATCH(longest + tile_rows, PLACED_WORDS)) {
+  SHARED Phasors short_tile[SHORT_ROWS * SLICE];
   SHARED Slots slots;
   SHARED double centre[SLOTS];
   const Star star = stars[job];
@@ -58,16 +52,13 @@ DEVICE void screen(int job,
   const int first = greater(int(star.min_frequency / step), 1), stop = int(star.max_frequency / step) + 2;
 
   const auto fill_power = [&](int rows, Phasors* tile) {
-    const TrigSums<4> sums = {rows, rows / 4 * 3, step, spread, plan, strip_start};
-    sums.place(n, [&](int j) { return points[j].time; }, order);
-    for (int k = 0; k <= stop + COLUMNS; k += sums.frequencies()) {
-      sums.transform(k * step, [&](int j) { return points[j].weight * points[j].value; }, tile);
-      for (int i : each_vector(sums.frequencies())) store(power + k + i, norm(sums.at(tile, i)));
-    }
+    const TrigSums<4> sums = {rows, n, step, placed};
+    sums.place(points, tile);
+    for (int k = 0; k <= stop + COLUMNS; k += sums.frequencies())
+      sums.transform(k * step, weighted_value, tile, [&](int i, Phasors sum) { store(power + k + i, norm(sum)); });
   };
-  int rows = SHORT_ROWS;
-  while (n > SHORT_CURVE && rows < lesser(lesser(2 * n, MAX_ROWS), stop / 12)) rows *= 2;
-  if (rows == SHORT_ROWS) fill_power(SHORT_ROWS, short_tile);
+  const int rows = TrigSums<4>::rows_for(n, stop);
+  if (rows <= SHORT_ROWS) fill_power(rows, short_tile);
   else fill_power(rows, reinterpret_cast<Phasors*>(long_tile));
   // In a narrow range of periods, some frequencies are too fast for one cycle and too slow for two.
   barrier();

@@ -37,11 +37,8 @@ DEVICE void search_band(int job,
                         BandPeak* peaks OUT(stars),
                         Point* left SCRATCH(longest),
                         float* power SCRATCH(BAND_ROWS * COLUMNS),
-                        RowPlan* plan SCRATCH(BAND_ROWS),
-                        Spread* spread SCRATCH(longest),
-                        int64* order SCRATCH(longest)) {
-  SHARED Phasors tile[BAND_ROWS * VECTORS];
-  SHARED int strip_start[STRIPS + 1];
+                        int* placed SCRATCH(longest + BAND_ROWS, PLACED_WORDS)) {
+  SHARED Phasors tile[BAND_ROWS * SLICE];
   SHARED float height[BAND_TRIALS];
   SHARED double trial[BAND_TRIALS];
   const Star star = stars[job];
@@ -56,13 +53,11 @@ DEVICE void search_band(int job,
   // The unnormalised power nominates a frequency from each of BAND_TRIALS interleaved sets of peaks.
   const double step = 1 / (OVERSAMPLING * star.span);
   const int count = int((high - low) / step) + 1;
-  const TrigSums<4> sums = {BAND_ROWS, BAND_ROWS / 4 * 3, step, spread, plan, strip_start};
-  sums.place(n, [&](int j) { return points[j].time; }, order);
+  const TrigSums<4> sums = {BAND_ROWS, n, step, placed};
+  sums.place(points, tile);
   for (int slot : each(BAND_TRIALS)) height[slot] = 0, trial[slot] = low;
   for (int done = 0; done < count; done += sums.frequencies()) {
-    sums.transform(low + done * step, [&](int j) { return points[j].weight * points[j].value; }, tile);
-    for (int i : each_vector(sums.frequencies())) store(power + i, norm(sums.at(tile, i)));
-    barrier();
+    sums.transform(low + done * step, weighted_value, tile, [&](int i, Phasors sum) { store(power + i, norm(sum)); });
     const int stop = lesser(count - done, sums.frequencies());
     for (int slot : each(BAND_TRIALS))
       for (int peak = slot * OVERSAMPLING; peak < stop; peak += BAND_TRIALS * OVERSAMPLING)

@@ -1,160 +1,175 @@
 // The sums S(f) = sum_j h_j exp(2 pi i f t_j) on a uniform grid of frequencies, a tile at a time.
 //
-// A tile is COLUMNS non-uniform FFTs side by side (Barnett, Magland & af Klinteberg 2019). Column c
-// gives the frequencies first + (k * COLUMNS + c) * step. All columns spread a point to the same
-// rows and differ only in its phase, so every operation is on whole rows: SIMD needs no shuffles,
-// a GPU meets no bank conflicts, the tile stays in cache, and results come out in frequency order.
+// A tile is COLUMNS non-uniform FFTs side by side (Barnett, Magland & af Klinteberg 2019), with a
+// Kaiser-Bessel kernel. Column c gives the frequencies first + (k * COLUMNS + c) * step. All columns
+// spread a point to the same rows and differ only in its phase. They are done a slice at a time,
+// which stays in a CPU's cache or a GPU's shared memory.
 #pragma once
-#include "series.cuh"
+#include "row_fft.cuh"
 
 constexpr int COLUMNS = 16;
-constexpr int VECTORS = COLUMNS / WIDTH;  // `Phasors` in a row
-constexpr int STRIPS = 32;                // runs of rows that threads spread into independently
-constexpr int MAX_TAPS = 8;
+constexpr int SHORT_ROWS = 512;  // A slice of so many rows fits shared memory.
+constexpr int MAX_ROWS = 16384;
+constexpr int PLACED_WORDS = 20;  // of scratch, for each point and for each row
 
-// A point, placed on the tile.
-struct Spread {
-  double time;
-  int point;
-  int row;              // the first that it touches
-  float tap[MAX_TAPS];
-};
-
-// Entry k holds twiddle k of the FFT, and where and how to read output k.
-struct RowPlan {
-  float re;
-  float im;
-  float gain;
-  int row;
-};
-
-// x[k] = sum_j x[j] exp(2 pi i j k / RADIX), for a RADIX of 2, 4 or 8.
-template <int RADIX> DEVICE void small_dft(Phasors* x) {
-  if constexpr (RADIX > 1) {
-    constexpr int HALF = RADIX / 2;
-    Phasors even[HALF], odd[HALF];
-    UNROLL for (int k = 0; k < HALF; ++k) even[k] = x[2 * k], odd[k] = x[2 * k + 1];
-    small_dft<HALF>(even);
-    small_dft<HALF>(odd);
-    UNROLL for (int k = 0; k < HALF; ++k) {
-      const int eighths = 8 * k / RADIX;
-      Phasors z = odd[k];
-      if (eighths & 1) z = Phasors{z.re - z.im, z.re + z.im} * 0.70710678f;
-      if (eighths & 2) z = {-z.im, z.re};
-      x[k] = even[k] + z, x[k + HALF] = even[k] - z;
-    }
-  }
+// With z = 16 sqrt(x): I0(z) if BESSEL, and otherwise sinh(z) / z, to so many TERMS.
+template <bool BESSEL, int TERMS, int K = 1> DEVICE floats power_series(floats x, double term = 1) {
+  if constexpr (K == TERMS) return splat(term);
+  else return float(term) + x * power_series<BESSEL, TERMS, K + 1>(x, term * 128 / (K * (2 * K + !BESSEL)));
 }
 
-// More TAPS, and fewer `used` of the `rows` outputs, give a smaller error: about
-// exp(-pi TAPS sqrt(1 - used / rows)) of sum |h_j|.
+// As `unit_phasors`, with an error of 3e-4.
+DEVICE Phasors rough_phasors(floats turns) {
+  const floats xx = turns * turns;
+  return {0.99995902f + xx * (-19.730942f + xx * (64.671442f + xx * (-82.390806f + xx * 45.646511f))),
+          turns * (6.2786357f + xx * (-41.093731f + xx * (77.930351f - xx * 56.086395f)))};
+}
+
+DEVICE floats weighted_value(floats weight, floats value) { return weight * value; }
+
+// With 4 TAPS the error is at most 3% of the sums' noise, and with 8 it is that of float32.
 template <int TAPS> struct TrigSums {
-  int rows;          // a power of two, at least STRIPS * TAPS
-  int used;          // even
+  int rows;  // a power of two, from 256 to MAX_ROWS
+  int n;     // points
   double step;
-  Spread* spread;    // [points]
-  RowPlan* plan;     // [rows]
-  int* strip_start;  // [STRIPS + 1]
+  int* scratch;  // [n + rows][PLACED_WORDS]
 
-  DEVICE int frequencies() const { return used * COLUMNS; }
-
-  // The spreading kernel, an exponential of a semicircle, `distance` rows from its centre.
-  DEVICE float bump(float distance) const {
-    const float beta = 0.97f * (TWO_PI / 2) * TAPS * (1 - 0.5f * used / rows);
-    return expf(beta * (sqrtf(greater(1 - square(distance * (2.f / TAPS)), 0.f)) - 1));
+  // The quickest `rows` for n points and `count` frequencies: at most 2 n, or SHORT_ROWS.
+  static DEVICE int rows_for(int n, int count) {
+    int rows = SHORT_ROWS / 2;
+    const int wanted = n > 96 ? clamp(2 * n / 3, SHORT_ROWS, MAX_ROWS) : rows;
+    while (rows < wanted && TrigSums{rows}.frequencies() < count) rows *= 2;
+    return rows;
   }
 
-  // Does the work that all tiles of a star share. `order` is scratch for n keys.
-  template <class Time> DEVICE void place(int n, Time time, int64* order) const {
-    const auto position = [&](int j) { return cycle_fraction(COLUMNS * step * time(j)) * rows; };
-    const auto first_row = [&](int j) { return int(position(j) + (1 - 0.5 * TAPS) + rows) - rows; };
-    sort_into(order, n, [&](int j) { return int64(first_row(j) & (rows - 1)) << 32 | j; });
-    for (int i : each(n)) {
-      const int j = int(order[i]), row = int(order[i] >> 32);
-      float offset = row - position(j);
-      if (absolute(offset) > rows / 2) offset = row - (position(j) + rows);
-      spread[i].time = time(j), spread[i].point = j, spread[i].row = row;
-      UNROLL for (int tap = 0; tap < TAPS; ++tap) spread[i].tap[tap] = bump(offset + tap);
-    }
-    const auto strip_of = [&](int i) { return int(order[i] >> 32) / (rows / STRIPS); };
-    for (int i : each(n + 1)) {
-      const int last = i < n ? strip_of(i) : STRIPS;
-      for (int strip = i ? strip_of(i - 1) + 1 : 0; strip <= last; ++strip) strip_start[strip] = i;
-    }
-    plan_rows();
-  }
+  DEVICE int frequencies() const { return used() * COLUMNS; }
 
-  // Fills `tile` [rows * VECTORS] for the frequencies from `first` on, with h_j = strength(j).
-  template <class Strength> DEVICE void transform(double first, Strength strength, Phasors* tile) const {
+  // Does the work that all tiles of a star share. `tile` is scratch, as for `transform`.
+  DEVICE void place(const Point* points, Phasors* tile) const {
     barrier();
-    for (int i : each(rows * VECTORS)) tile[i] = Phasors{};
-    // A point spills into the next strip but no further, so even and odd strips take turns.
-    for (int parity = 0; parity < 2; ++parity) {
-      barrier();
-      for (int item : each(STRIPS / 2 * VECTORS)) {
-        const int strip = item / VECTORS * 2 + parity, vector = item % VECTORS;
-        const doubles centre = first + step * (frequencies() / 2 + vector * WIDTH +
-                                               from_lanes<doubles>([](int i) { return i; }));
-        for (int i = strip_start[strip], stop = strip_start[strip + 1]; i < stop; ++i) {
-          const Spread at = spread[i];
-          const Phasors z = unit_phasors(phase(centre, at.time)) * strength(at.point);
-          UNROLL for (int tap = 0; tap < TAPS; ++tap) {
-            Phasors& cell = tile[((at.row + tap) & (rows - 1)) * VECTORS + vector];
-            cell = cell + z * at.tap[tap];
-          }
-        }
+    int* row = reinterpret_cast<int*>(spread() + (n + WIDTH - 1) / WIDTH);
+    int* order = row + n + WIDTH;
+    for (int first : each_vector(n)) {
+      const doubles time = from_lanes<doubles>([&](int i) { return points[lesser(first + i, n - 1)].time; });
+      const ints below = convert<ints>((phase(time, COLUMNS * step) + 1) * float(rows));
+      store(reinterpret_cast<float*>(row) + first, reinterpret<floats>((below + 1 - TAPS / 2) & (rows - 1)));
+    }
+    sort_by_row(row, reinterpret_cast<int*>(tile), order);
+    for (int first : each_vector(n)) {
+      const auto index = [&](int i) { return order[lesser(first + i, n - 1)]; };
+      Spread& at = spread()[first / WIDTH];
+      at.time = from_lanes<doubles>([&](int i) { return points[index(i)].time; });
+      at.weight = from_lanes<floats>([&](int i) { return points[index(i)].weight; });
+      at.value = from_lanes<floats>([&](int i) { return points[index(i)].value; });
+      at.turn = phase(at.time, step);
+      const doubles middle = convert<doubles>(from_lanes<ints>([&](int i) { return row[index(i)]; })) + (TAPS - 1) / 2.0;
+      const floats offset = phase(at.time * (COLUMNS * step) - middle * (1.0 / rows), 1) * float(rows);
+      UNROLL for (int tap = 0; tap < TAPS; ++tap) {
+        const floats distance = (tap - (TAPS - 1) / 2.f - offset) * (2.f / TAPS);
+        at.tap[tap] = power_series<true, 3 * TAPS>(square(BETA / 16) * (1 - square(distance)));
       }
     }
-    int length = rows;
-    for (; length > 8; length /= 8) fft_pass<8, true>(tile, length);
-    if (length == 8) fft_pass<8, false>(tile, length);
-    if (length == 4) fft_pass<4, false>(tile, length);
-    if (length == 2) fft_pass<2, false>(tile, length);
-    barrier();
+    fft().plan();
+    for (int first : each_vector(used())) {
+      const floats angle = (float(first - used() / 2) + lane_numbers()) * (TWO_PI / 2 * TAPS / rows);
+      store(gain() + first, (1.f / TAPS) / power_series<false, 3 * TAPS>((square(BETA) - square(angle)) / 256));
+    }
   }
 
-  // S at the tile's frequencies i .. i + WIDTH - 1, for an i from `each_vector(frequencies())`.
-  DEVICE Phasors at(const Phasors* tile, int i) const {
-    const RowPlan output = plan[unsigned(i) / COLUMNS];
-    return tile[output.row * VECTORS + unsigned(i) % COLUMNS / WIDTH] * output.gain;
+  // Calls emit(i, S) with the sums at first + (i .. i + WIDTH - 1) * step, for every i of
+  // `each_vector(frequencies())`, in no order. h is strength(weight, value), and `tile` is scratch
+  // for rows * SLICE. It begins and ends with a barrier.
+  template <class Strength, class Emit>
+  DEVICE void transform(double first, Strength strength, Phasors* tile, Emit emit) const {
+    barrier();
+    const double centre = first + step * ((frequencies() + COLUMNS) / 2);
+    for (int i : each((n + WIDTH - 1) / WIDTH)) {
+      Spread& at = spread()[i];
+      at.phase = phase(at.time, centre), at.strength = strength(at.weight, at.value);
+    }
+    for (int column = 0; column < COLUMNS; column += SLICE * WIDTH) {
+      fill(column, tile);
+      fft().run(tile, [&](int k, int vector, Phasors sum) {
+        k += used() / 2;
+        if (EIGHTHS == 6 || unsigned(k) < unsigned(used())) emit(k * COLUMNS + column + vector * WIDTH, sum * gain()[k]);
+      });
+    }
+    barrier();
   }
 
  private:
-  DEVICE void plan_rows() const {
-    constexpr int NODES = 3 * TAPS;  // of the midpoint rule for the bump's Fourier transform
-    constexpr float SPACING = 0.5f * TAPS / NODES;
-    float height[NODES];
-    UNROLL for (int node = 0; node < NODES; ++node) height[node] = bump((node + 0.5f) * SPACING);
-    for (int first : each_vector(rows)) {
-      const doubles index = first + from_lanes<doubles>([](int i) { return i; });
-      const Phasors twiddle = unit_phasors(phase(index, 1.0 / rows));
-      floats response = {};
-      UNROLL for (int node = 0; node < NODES; ++node)
-        response += height[node] * unit_phasors(phase(index - used / 2, (node + 0.5) * SPACING / rows)).re;
-      for (int i = 0; i < WIDTH; ++i) {
-        int row = 0;  // The passes leave the outputs in the order of their reversed octal digits.
-        for (int k = (first + i - used / 2) & (rows - 1), length = rows; k; k /= 8, length /= 8)
-          row += k % 8 * greater(length / 8, 1);
-        plan[first + i] = {lane(twiddle.re, i), lane(twiddle.im, i),
-                           0.5f / (SPACING * lane(response, i)), row};
-      }
+  static constexpr int EIGHTHS = TAPS > 4 ? 5 : 6;  // of the rows give outputs
+  static constexpr float BETA = 0.97f * (TWO_PI / 2) * TAPS * (1 - EIGHTHS / 16.f);
+  static constexpr int STRIPS = WIDTH == 1 ? 32 : 1;  // runs of rows, each filled by its own threads
+
+  // WIDTH points, in the order of the first rows that they touch.
+  struct alignas(16) alignas(doubles) Spread {
+    floats tap[TAPS];
+    floats phase, strength;  // in the middle of the present tile
+    floats turn;             // of the phase, from one column to the next
+    floats weight, value;
+    doubles time;
+  };
+
+  DEVICE int used() const { return rows / 8 * EIGHTHS; }
+  DEVICE float* gain() const { return reinterpret_cast<float*>(scratch); }
+  DEVICE RowFft fft() const { return {rows, gain() + rows, gain() + 2 * rows, scratch + 3 * rows}; }
+  DEVICE int* row_start() const { return scratch + 3 * rows + rows / 2; }
+  DEVICE Spread* spread() const { return reinterpret_cast<Spread*>(scratch + 5 * rows); }
+
+  // A counting sort, which also sets `row_start`. Each thread deals a run of consecutive points.
+  DEVICE void sort_by_row(const int* row, int* next, int* order) const {
+    constexpr int RUNS = WIDTH == 1 ? 2 * SLICE : 1;  // `next` has room for RUNS * rows
+    SHARED int in_strip[STRIPS];
+    const auto deal = [&](auto visit) {
+      barrier();
+      for (int run : each(RUNS))
+        for (int j = n * run / RUNS, stop = n * (run + 1) / RUNS; j < stop; ++j) visit(next[row[j] * RUNS + run], j);
+      barrier();
+    };
+    for (int i : each(rows * RUNS)) next[i] = 0;
+    deal([](int& count, int) { ++count; });
+    const int height = rows / STRIPS;
+    for (int strip : each(STRIPS)) {
+      int total = 0;
+      for (int i = strip * height * RUNS; i < (strip + 1) * height * RUNS; ++i) total += next[i], next[i] = total - next[i];
+      in_strip[strip] = total;
     }
+    barrier();
+    for (int r : each(rows)) {
+      int before = 0;
+      for (int strip = 0; strip < r / height; ++strip) before += in_strip[strip];
+      for (int run = 0; run < RUNS; ++run) next[r * RUNS + run] += before;
+      row_start()[r] = next[r * RUNS];
+    }
+    if (first_thread()) row_start()[rows] = n;
+    deal([&](int& slot, int j) { order[slot++] = j; });
   }
 
-  // One decimation-in-frequency pass over runs of `length` rows.
-  template <int RADIX, bool TWIDDLE> DEVICE void fft_pass(Phasors* tile, int length) const {
-    const int gap = TWIDDLE ? length / RADIX : 1, runs = rows / length;
+  // Spreads the points on the slice that begins at this column. The rows that a point touches are
+  // summed in registers, so each is stored once.
+  DEVICE void fill(int column, Phasors* tile) const {
+    const int height = rows / STRIPS;
     barrier();
-    for (unsigned item : each(rows / RADIX * VECTORS)) {
-      const int butterfly = item / VECTORS, within = butterfly & (gap - 1);
-      Phasors* cell = tile + ((butterfly - within) * RADIX + within) * VECTORS + item % VECTORS;
-      Phasors x[RADIX];
-      UNROLL for (int k = 0; k < RADIX; ++k) x[k] = cell[k * gap * VECTORS];
-      small_dft<RADIX>(x);
-      UNROLL for (int k = 0; k < RADIX; ++k) {
-        if (TWIDDLE && k) x[k] = rotate(x[k], plan[k * within * runs].re, plan[k * within * runs].im);
-        cell[k * gap * VECTORS] = x[k];
-      }
+    for (unsigned item : each(STRIPS * SLICE)) {
+      const int top = item / SLICE * height, vector = item % SLICE;
+      const floats columns = float(column + vector * WIDTH - COLUMNS / 2) + lane_numbers();
+      Phasors sum[TAPS] = {};
+      const auto take_row = [&](int row) {
+        for (unsigned i = row_start()[row], stop = row_start()[row + 1]; i < stop; ++i) {
+          const Spread& at = spread()[i / WIDTH];
+          const auto own = [&](const floats& all) { return reinterpret_cast<const float*>(&all)[i % WIDTH]; };
+          floats turns = own(at.phase) + own(at.turn) * columns;
+          turns -= (turns + 0x1.8p23f) - 0x1.8p23f;  // Adding it rounds to a whole number.
+          const Phasors z = (TAPS > 4 || WIDTH == 1 ? unit_phasors(turns) : rough_phasors(turns)) * own(at.strength);
+          UNROLL for (int tap = 0; tap < TAPS; ++tap) sum[tap] = sum[tap] + z * own(at.tap[tap]);
+        }
+        const Phasors finished = sum[0];
+        UNROLL for (int tap = 0; tap < TAPS; ++tap) sum[tap] = tap + 1 < TAPS ? sum[tap + 1] : Phasors{};
+        return finished;
+      };
+      for (int row = top - (TAPS - 1); row < top; ++row) take_row(row & (rows - 1));
+      for (int row = top; row < top + height; ++row) tile[row * SLICE + vector] = take_row(row);
     }
   }
 };

@@ -155,7 +155,7 @@ def _launch(
     jobs = 4 * device.threads - 3 if device.name == "cpu" else GPU_JOBS
     tiles = int(grids.n_frequencies.max(initial=0)) // constant("DIRECT_TILE")
     pieces = max(min(-(-jobs // max(rows, 1)), tiles), 1)
-    tile_rows = np.clip(batch.longest, constant("SMALL_TILE_ROWS"), constant("LARGE_TILE_ROWS"))
+    tile_rows = np.clip(2 * batch.longest, constant("SHORT_ROWS"), constant("MAX_ROWS"))
     return device.launch(
         statistic.kernel,
         rows * pieces,

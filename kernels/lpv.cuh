@@ -31,14 +31,45 @@ struct LpvPeak {
 // For the trees, which refuse infinities.
 DEVICE float bounded(double x) { return clamp(x, -1e30, 1e30); }
 
-// Flux over that of the mean magnitude. Ten magnitudes either way keep its squares within a float.
-DEVICE float relative_flux(float mag) { return expf(-0.92103404f * clamp(mag, -10.f, 10.f)); }
+// exp(x) to 12 digits up to x = 10, and about 0 below -40. Unlike the library's, it vectorises.
+DEVICE double quick_exp(double x) {
+  x = greater(x, -40.0) / 256;
+  double y = 1 + x * (1 + x * (1 / 2. + x * (1 / 6. + x * (1 / 24. + x * (1 / 120. + x * (1 / 720. + x * (1 / 5040.)))))));
+  UNROLL for (int i = 0; i < 8; ++i) y *= y;
+  return y;
+}
+
+// A thread's own stretch of 0 .. n-1, for work that must go in order.
+struct Stretch {
+  int first, stop;
+};
+DEVICE Stretch own_stretch(int n) {
+  const int length = (n + thread_count() - 1) / thread_count(), first = lesser(n, thread_index() * length);
+  return {first, lesser(n, first + length)};
+}
+
+// Lists in order the i below n for which wanted(i), and counts them. Barriers included.
+template <class Wanted> DEVICE int list_where(int n, int* listed, Wanted wanted) {
+  SHARED int counts[128];
+  const Stretch own = own_stretch(n);
+  int count = 0, at = 0;
+  if (thread_index() + 1 < thread_count())
+    for (int i = own.first; i < own.stop; ++i) count += wanted(i);
+  counts[thread_index()] = count;
+  barrier();
+  for (int thread = 0; thread < thread_index(); ++thread) at += counts[thread];
+  for (int i = own.first; i < own.stop; ++i)
+    if (wanted(i)) listed[at++] = i;
+  return block_max(at);
+}
+
+DEVICE doubles counting_from(int k) { return convert<doubles>(k + from_lanes<ints>([](int i) { return i; })); }
 
 // power[k] = power_at(first + k * step), with room for a whole vector at its end. Barriers included.
 template <class PowerAt> DEVICE void scan_power(PowerAt power_at, double first, double step, int count, float* power) {
   barrier();
   for (int k : each_vector(count))
-    store(power + k, power_at(first + step * (k + from_lanes<doubles>([](int i) { return i; }))));
+    store(power + k, power_at(first + step * counting_from(k)));
   barrier();
 }
 

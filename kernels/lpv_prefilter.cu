@@ -7,15 +7,6 @@ struct LpvScatter {
   float L_m;                // Stetson's L, from successive residuals over their errors (equations 2 to 4)
 };
 
-// Lists the main band's rows among those that `prepare` kept, which `main` holds in the same order.
-DEVICE void match_rows(const Star& star, const Point* main, const double* time, const double* mag,
-                       const uint8* band, int n_rows, int* rows) {
-  for (int j = 0, found = 0; j < n_rows && found < star.n_main; ++j) {
-    if (band[j] != star.band || time[j] - star.origin != main[found].time) continue;
-    if (!found || time[j] != time[rows[found - 1]] || mag[j] != mag[rows[found - 1]]) rows[found++] = j;
-  }
-}
-
 DEVICE void lpv_prefilter(int job,
                           const Star* stars IN(stars),
                           const Point* main IN(points),
@@ -29,6 +20,8 @@ DEVICE void lpv_prefilter(int job,
                           Point* observed OUT(points),
                           LpvScatter* scatter OUT(stars),
                           int* rows SCRATCH(longest),
+                          double* mags SCRATCH(longest),
+                          double* trust SCRATCH(longest),
                           float* sorted SCRATCH(longest)) {
   Star star = stars[job];
   const int n = star.n_main;
@@ -47,9 +40,15 @@ DEVICE void lpv_prefilter(int job,
   if (out.span < 2 * LPV_SHORTEST_PERIOD) return finish(too_short);
   if (OVERSAMPLING * star.span / LPV_SHORTEST_PERIOD > LPV_MAX_FREQUENCIES) return finish(grid_too_large);
 
-  if (first_thread()) match_rows(star, main, time, mag, band, int(offsets[job + 1] - star.start), rows);
+  // The rows that `prepare` kept of the main band, which `main` holds in the same order.
+  list_where(int(offsets[job + 1] - star.start), rows, [&](int j) {
+    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
+    const double day = time[j] - star.origin;
+    return band[j] == star.band && !repeat && day >= main[0].time && day <= main[n - 1].time;
+  });
+  for (int i : each(n)) mags[i] = clamp(mag[rows[i]], -1e9, 1e9);
   barrier();
-  const auto mag_of = [&](int i) { return clamp(mag[rows[i]], -1e9, 1e9); };
+  const auto mag_of = [&](int i) { return mags[i]; };
   out.mean_mag = sum_over(n, mag_of) / n;
   out.variance = sum_over(n, [&](int i) { return square(mag_of(i) - out.mean_mag); }) / (n - 1);
   if (out.variance < 1e-20) return finish(constant);
@@ -64,16 +63,19 @@ DEVICE void lpv_prefilter(int job,
     usual_err = quantile(sorted, n - 1, 0.5f) / 0.954;
   }
   const double spread = sqrt(out.variance);
-  const auto err_of = [&](int i) {
-    return clamp(mag_err[rows[i]] > 0 ? mag_err[rows[i]] : usual_err, 1e-4 * spread, 1e4 * spread);
-  };
-  out.total_weight = sum_over(n, [&](int i) { return 1 / square(err_of(i)); });
-  for (int i : each(n))
-    observed[i] = {main[i].time, float(mag_of(i) - out.mean_mag), float(1 / (square(err_of(i)) * out.total_weight))};
+  // `trust` becomes one over each error.
+  for (int i : each(n)) trust[i] = mag_err[rows[i]];
+  barrier();
+  each_in_lanes(n, [&](int, int i) {
+    trust[i] = 1 / clamp(trust[i] > 0 ? trust[i] : usual_err, 1e-4 * spread, 1e4 * spread);
+  });
+  out.total_weight = sum_over(n, [&](int i) { return square(trust[i]); });
+  const double share = 1 / out.total_weight;
+  for (int i : each(n)) observed[i] = {main[i].time, float(mag_of(i) - out.mean_mag), float(square(trust[i]) * share)};
 
-  sort_into(sorted, n, [&](int i) { return observed[i].value; });
+  sort_into(sorted, n, [&](int i) { return float(mag_of(i) - out.mean_mag); });
   features.per_diff_90_50 = quantile(sorted, n, 0.9f) - quantile(sorted, n, 0.5f);
-  const auto delta = [&](int i) { return (mag_of(i) - out.mean_mag) / err_of(i); };
+  const auto delta = [&](int i) { return (mag_of(i) - out.mean_mag) * trust[i]; };
   const double stetson_j = sum_over(n - 1, [&](int i) {
     const double product = delta(i) * delta(i + 1);
     return copysign(sqrt(absolute(product)), product);

@@ -4,6 +4,9 @@
 // of the first component of a Markov process in (value, slope) (Hartikainen & Sarkka 2010). A Kalman
 // filter and its adjoint give alpha = (K + noise)^-1 y. The mean, sum alpha_j k(t - t_j), is then a
 // state carried forward from the points before t plus one carried back from those after it.
+//
+// Each thread has a stretch of the points. It first sums up what its stretch does to any state, so
+// that the states can be relayed from stretch to stretch (Sarkka & Garcia-Fernandez 2021).
 #include "lpv.cuh"
 
 struct LpvProcess {
@@ -30,44 +33,116 @@ struct GpKnot {
 };
 
 DEVICE GpTail carry(GpTail x, double u, double decay) {
-  const double drift = u * (x.value + x.slope);
-  return {decay * (x.value + drift), decay * (x.slope - drift)};
+  const double drift = decay * u;
+  return {(decay + drift) * x.value + drift * x.slope, (decay - drift) * x.slope - drift * x.value};
 }
 
-// Leaves each point's gain, and in `alpha` its innovation over that innovation's variance.
-DEVICE void filter_forward(const Point* points, int n, GpKnot* knots) {
-  GpTail mean = {0, 0};
-  double vv = 1, vs = 0, ss = 1;  // The state's covariance; far from any point it is the identity.
-  for (int j = 0; j < n; ++j) {
-    GpKnot& knot = knots[j];
-    const double inverse = 1 / (vv + knot.noise), innovation = points[j].value - mean.value;
-    const GpTail gain = knot.gain = {vv * inverse, vs * inverse};
-    knot.alpha = innovation * inverse;
-    mean = carry({mean.value + gain.value * innovation, mean.slope + gain.slope * innovation}, knot.gap, knot.decay);
-    const GpTail left = carry({gain.value * knot.noise - 1, gain.slope * knot.noise}, knot.gap, knot.decay);
-    const GpTail right = carry({gain.slope * knot.noise, ss - gain.slope * vs - 1}, knot.gap, knot.decay);
-    const GpTail top = carry({left.value, right.value}, knot.gap, knot.decay);
-    vv = 1 + top.value, vs = top.slope;
-    ss = 1 + carry({left.slope, right.slope}, knot.gap, knot.decay).slope;
+DEVICE GpTail operator+(GpTail a, GpTail b) { return {a.value + b.value, a.slope + b.slope}; }
+DEVICE GpTail operator*(GpTail a, double x) { return {a.value * x, a.slope * x}; }
+
+// By columns: what becomes of a unit value, and of a unit slope.
+struct GpMatrix {
+  GpTail value, slope;
+  DEVICE GpTail operator*(GpTail x) const { return value * x.value + slope * x.slope; }
+  DEVICE GpMatrix operator*(GpMatrix m) const { return {*this * m.value, *this * m.slope}; }
+  DEVICE GpMatrix operator+(GpMatrix m) const { return {value + m.value, slope + m.slope}; }
+  DEVICE GpMatrix transposed() const { return {{value.value, slope.value}, {value.slope, slope.slope}}; }
+  DEVICE GpMatrix inverse() const {
+    const double share = 1 / (value.value * slope.slope - slope.value * value.slope);
+    return {{slope.slope * share, -value.slope * share}, {-slope.value * share, value.value * share}};
   }
+};
+DEVICE GpMatrix gp_identity() { return {{1, 0}, {0, 1}}; }
+
+// What the points so far say of the state. Far from any, the covariance is the identity.
+struct GpBelief {
+  GpTail mean;
+  GpMatrix covariance;
+};
+
+// Takes in a point and moves on to the next. Leaves its gain, and in `alpha` its innovation over
+// that innovation's variance. Returns one over that variance.
+DEVICE double filter_step(GpBelief& belief, GpKnot& knot, double value) {
+  const auto on = [gap = knot.gap, decay = knot.decay](GpTail x) { return carry(x, gap, decay); };
+  const double vv = belief.covariance.value.value, vs = belief.covariance.value.slope, ss = belief.covariance.slope.slope;
+  const double noise = knot.noise, inverse = 1 / (vv + noise), innovation = value - belief.mean.value;
+  const GpTail gain = knot.gain = {vv * inverse, vs * inverse};
+  knot.alpha = innovation * inverse;
+  belief.mean = on(belief.mean + gain * innovation);
+  const GpTail left = on({gain.value * noise - 1, gain.slope * noise}), right = on({gain.slope * noise, ss - gain.slope * vs - 1});
+  const GpTail top = on({left.value, right.value});
+  belief.covariance = {{1 + top.value, top.slope}, {top.slope, 1 + on({left.slope, right.slope}).slope}};
+  return inverse;
+}
+
+// Hands a state from each thread through its `across` to the next, and returns it as it came.
+template <class State, class Across> DEVICE State relay(State state, bool backwards, Across across) {
+  SHARED State handed;
+  const int place = backwards ? thread_count() - 1 - thread_index() : thread_index();
+  for (int turn = 0; turn < thread_count(); ++turn) {
+    if (turn == place && turn > 0) state = handed;
+    if (turn == place) handed = across(state);
+    barrier();
+  }
+  return state;
+}
+
+// The belief at the start of this thread's stretch.
+DEVICE GpBelief belief_before(const Point* points, GpKnot* knots, Stretch own) {
+  if (thread_count() == 1) return {{}, gp_identity()};
+  // Were the first state x known, the last would be `passed` * x + `known`, and the stretch's
+  // log likelihood x . `pull` - x . `information` * x / 2.
+  GpBelief known = {};
+  GpMatrix passed = gp_identity(), information = {};
+  GpTail pull = {};
+  for (int j = own.first; j < own.stop; ++j) {
+    GpKnot knot = knots[j];
+    const GpTail seen = passed.transposed().value, weighted = seen * filter_step(known, knot, points[j].value);
+    information = information + GpMatrix{weighted * seen.value, weighted * seen.slope};
+    pull = pull + seen * knot.alpha;
+    passed = {carry(passed.value + knot.gain * -seen.value, knot.gap, knot.decay),
+              carry(passed.slope + knot.gain * -seen.slope, knot.gap, knot.decay)};
+  }
+  return relay(GpBelief{{}, gp_identity()}, false, [&](GpBelief prior) {
+    const GpMatrix through = passed * (gp_identity() + prior.covariance * information).inverse();
+    return GpBelief{through * (prior.mean + prior.covariance * pull) + known.mean,
+                    through * prior.covariance * passed.transposed() + known.covariance};
+  });
+}
+
+// Takes a tail through all the knots. step(tail, knot, source) is linear in `tail` and `source`,
+// and may change the knot.
+template <class Step> DEVICE void sweep_knots(GpKnot* knots, Stretch own, bool backwards, Step step) {
+  const auto knot_at = [&](int i) -> GpKnot& { return knots[backwards ? own.stop - 1 - i : own.first + i]; };
+  const auto trial = [&](GpTail tail, double source) {
+    for (int i = 0; i < own.stop - own.first; ++i) {
+      GpKnot copy = knot_at(i);
+      tail = step(tail, copy, source);
+    }
+    return tail;
+  };
+  GpTail tail = {};
+  if (thread_count() > 1) {
+    const GpMatrix passed = {trial({1, 0}, 0), trial({0, 1}, 0)};
+    const GpTail added = trial({}, 1);
+    tail = relay(tail, backwards, [&](GpTail x) { return passed * x + added; });
+  }
+  for (int i = 0; i < own.stop - own.first; ++i) tail = step(tail, knot_at(i), 1);
 }
 
 DEVICE void solve_process(const Point* points, int n, GpKnot* knots) {
-  filter_forward(points, n, knots);
-  GpTail tail = {0, 0};
-  for (int j = n - 1; j >= 0; --j) {
-    GpKnot& knot = knots[j];
+  const Stretch own = own_stretch(n);
+  GpBelief belief = belief_before(points, knots, own);
+  for (int j = own.first; j < own.stop; ++j) filter_step(belief, knots[j], points[j].value);
+  sweep_knots(knots, own, true, [](GpTail tail, GpKnot& knot, double source) {
     tail = carry(tail, knot.gap, knot.decay);
-    knot.alpha -= knot.gain.value * tail.value - knot.gain.slope * tail.slope;
-    tail.value += knot.alpha;
-    knot.after = tail;
-  }
-  tail = {0, 0};
-  for (int j = 0; j < n; ++j) {
-    tail.value += knots[j].alpha;
-    knots[j].before = tail;
-    tail = carry(tail, knots[j].gap, knots[j].decay);
-  }
+    tail.value += knot.alpha = source * knot.alpha - knot.gain.value * tail.value + knot.gain.slope * tail.slope;
+    return knot.after = tail;
+  });
+  sweep_knots(knots, own, false, [](GpTail tail, GpKnot& knot, double source) {
+    tail.value += source * knot.alpha;
+    return carry(knot.before = tail, knot.gap, knot.decay);
+  });
 }
 
 DEVICE void lpv_process(int job,
@@ -77,30 +152,33 @@ DEVICE void lpv_process(int job,
                         const LpvPeak* peaks IN(stars),
                         float* smooth OUT(stars, LPV_GRID_POINTS),
                         LpvProcess* process OUT(stars),
-                        GpKnot* knots SCRATCH(longest)) {
+                        GpKnot* knots SCRATCH(longest),
+                        double* decays SCRATCH(longest)) {
+  SHARED int between[LPV_GRID_POINTS];
   if (stars[job].status != ok) return;
   const LpvBand band = bands[job];
   const Point* points = observed + stars[job].start;
   const int n = band.n;
   const double rate = sqrt(3.0) / peaks[job].raw_period;
-  for (int j : each(n)) {
-    const double gap = j + 1 < n ? rate * (points[j + 1].time - points[j].time) : 0;
-    knots[j].gap = gap, knots[j].decay = exp(-gap);
-    knots[j].noise = 1 / (points[j].weight * band.total_weight * band.variance);
-  }
+  const double total = band.total_weight * band.variance;
+  for (int j : each(n)) decays[j] = knots[j].gap = rate * (points[lesser(j + 1, n - 1)].time - points[j].time);
+  each_in_lanes(n, [&](int, int j) { decays[j] = quick_exp(-decays[j]); });
+  for (int j : each(n)) knots[j].decay = decays[j], knots[j].noise = 1 / (points[j].weight * total);
   barrier();
-  if (first_thread()) solve_process(points, n, knots);
-  barrier();
+  solve_process(points, n, knots);
 
+  // Each place on the grid lies after knot `between[i]`, and before the next.
+  const double spacing = band.span / (LPV_GRID_POINTS - 1), steps_a_day = 1 / spacing;
+  const auto place = [&](int j) { return j == n - 1 ? LPV_GRID_POINTS : int(ceil((points[j].time - points[0].time) * steps_a_day)); };
+  for (int j : each(n - 1))
+    for (int i = place(j), stop = lesser(place(j + 1), LPV_GRID_POINTS); i < stop; ++i) between[i] = j;
+  barrier();
   smooth += job * LPV_GRID_POINTS;
-  const double spacing = band.span / (LPV_GRID_POINTS - 1);
-  int j = 0;
-  for (int i : each(LPV_GRID_POINTS)) {
-    const double time = points[0].time + i * spacing;
-    while (j < n - 2 && points[j + 1].time < time) ++j;
-    const double since = rate * (time - points[j].time), until = knots[j].gap - since;
-    smooth[i] = carry(knots[j].before, since, exp(-since)).value + carry(knots[j + 1].after, until, exp(-until)).value;
-  }
+  each_in_lanes(LPV_GRID_POINTS, [&](int, int i) {
+    const int j = between[i];
+    const double since = rate * (points[0].time + i * spacing - points[j].time), until = knots[j].gap - since;
+    smooth[i] = carry(knots[j].before, since, quick_exp(-since)).value + carry(knots[j + 1].after, until, quick_exp(-until)).value;
+  });
   barrier();
 
   const auto highest = [&](int count, auto term) { return term(argmax_over(count, term)); };

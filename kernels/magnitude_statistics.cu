@@ -35,11 +35,15 @@ DEVICE void magnitude_statistics(int job,
   out.spread = in_mag(quantile(sorted, n, 0.95f) - quantile(sorted, n, 0.05f));
   out.iqr = in_mag(quantile(sorted, n, 0.75f) - quantile(sorted, n, 0.25f));
   out.m_test = (sorted[n - 1] - median) / (sorted[n - 1] - sorted[0]);
-  sort_into(sorted, n, [&](int j) { return absolute(points[j].value - median); });
-  out.mad = in_mag(quantile(sorted, n, 0.5f));
+  // The k + 1 values nearest to the median lie side by side, so no second sort is needed.
+  const auto distance = [&](int k) {
+    const auto reach = [&](int i) { return greater(median - sorted[i], sorted[i + k] - median); };
+    return reach(argmax_over(n - k, [&](int i) { return -reach(i); }));
+  };
+  out.mad = in_mag((distance((n - 1) / 2) + distance(n / 2)) / 2);
 
-  const double mean = average([&](int j) { return points[j].value; });
-  const auto deviation = [&](int j) { return points[j].value - mean; };
+  const double mean = average([&](int j) { return sorted[j]; });
+  const auto deviation = [&](int j) { return sorted[j] - mean; };
   const double variance = average([&](int j) { return square(deviation(j)); });
   out.skew = average([&](int j) { return deviation(j) * square(deviation(j)); }) / (variance * sqrt(variance));
   out.kurtosis = average([&](int j) { return square(square(deviation(j))); }) / square(variance) - 3;
@@ -48,10 +52,11 @@ DEVICE void magnitude_statistics(int job,
   const double faint = average([&](int j) { return deviation(j) > 0; });
   const double faint_part = average([&](int j) { return square(greater(deviation(j), 0.0)); });
   out.high_low = sqrt(faint_part * (1 - faint) / (faint * (variance - faint_part)));
-  out.inverse_eta = variance / average([&](int j) { return j ? square(deviation(j) - deviation(j - 1)) : 0; });
+  const auto jump = [&](int j) { return double(points[j + 1].value) - points[j].value; };
+  out.inverse_eta = variance * n / sum_over(n - 1, [&](int j) { return square(jump(j)); });
   const double middle = average([&](int j) { return points[j].time; });
   const double span = average([&](int j) { return square(points[j].time - middle); }) + 1e-30;
-  out.slope = in_mag(average([&](int j) { return deviation(j) * (points[j].time - middle); }) / span);
+  out.slope = in_mag(average([&](int j) { return (points[j].value - mean) * (points[j].time - middle); }) / span);
   if (first_thread()) statistics[job] = out;
 }
 KERNEL(magnitude_statistics, 64)

@@ -1,6 +1,6 @@
 """The prefilter and the light-curve features. Their meanings stand beside their kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ from gpuvar.device.declarations import constant, descriptions, enumeration
 from gpuvar.errors import GpuvarError
 from gpuvar.lpv.colours import COLOURS
 from gpuvar.periods.limits import PeriodRange
+from gpuvar.series import Series
 
 
 @cache
@@ -38,15 +39,15 @@ def status_names() -> tuple[str, ...]:
     )
 
 
-def frequency_limits(limits: PeriodRange) -> tuple[float, float]:
-    """Of `best_period`, in cycles a day."""
+def searched_periods(limits: PeriodRange) -> PeriodRange:
+    """The range of `best_period`."""
     shortest = constant("LPV_SHORTEST_PERIOD")
     if limits.max_period <= shortest:
         raise GpuvarError(
             f"the lpv search starts at periods of {shortest} d, so the longest period must be "
             f"above that, not {limits.max_period:g} d"
         )
-    return limits.min_frequency, 1 / max(limits.min_period, shortest)
+    return PeriodRange(max(limits.min_period, shortest), limits.max_period)
 
 
 @dataclass(frozen=True)
@@ -64,32 +65,19 @@ class Measurements:
 
 def measure(curves: LightCurves, device: Device, limits: PeriodRange) -> Measurements:
     """Every kernel after the prefilter passes over the stars that it dropped."""
-    low, high = frequency_limits(limits)
-    longest = min(int(curves.n_points.max(initial=1)), constant("MAX_POINTS"))
-    sizes = {"longest": longest}
-
-    def launch(kernel: str, **given: Array) -> Array:
-        return device.launch(kernel, len(curves), sizes, **given)
-
-    # The chi-squares need the errors as given, which a `Series` does not keep.
-    rows = {
-        name: device.to_device(getattr(curves, name))
-        for name in ("offsets", "time", "mag", "mag_err", "band")
-    }
-    in_magnitudes = device.to_device(curves.in_magnitudes.view(np.uint8))
-    series = launch(
-        "prepare", **rows, in_magnitudes=in_magnitudes, min_frequency=low, max_frequency=high
-    )
-    cut = launch("lpv_prefilter", stars=series.stars, main=series.main, **rows)
-    found = launch("lpv_periods", stars=cut.kept, search=series.search)
-    main_band = {"stars": cut.kept, "bands": cut.bands, "observed": cut.observed}
+    series = Series.prepare(curves, device, searched_periods(limits))
+    # The chi-squares need the errors as given.
+    cut = series.launch("lpv_prefilter", main=series.main, **series.raw)
+    launch = replace(series, stars=cut.kept).launch
+    found = launch("lpv_periods", search=series.search)
+    main_band = {"bands": cut.bands, "observed": cut.observed}
     fitted = launch("lpv_process", **main_band, peaks=found.peaks)
     records = [
         cut.scatter,
         fitted.process,
         launch("lpv_sinusoid", **main_band, smooth=fitted.smooth).sinusoid,
         found.peaks,
-        launch("statistics", stars=cut.kept, series=series.main).scatter[:, 4:],  # no log_range
+        launch("statistics", series=series.main).scatter[:, 4:],  # no log_range
     ]
     features = device.xp.concatenate(records, axis=1).view(np.float32)
     return Measurements(cut.kept, cut.bands, found.best_period, fitted.smooth, features)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import softmax
 
 from gpuvar.columns import names, result_table
 from gpuvar.curves import LightCurves
@@ -16,8 +15,8 @@ from gpuvar.lpv.features import (
     Measurements,
     curve_features,
     feature_names,
-    frequency_limits,
     measure,
+    searched_periods,
     status_names,
 )
 from gpuvar.lpv.model import LpvModel, load_model
@@ -38,7 +37,7 @@ COLUMNS = {
 
 
 def open_recipe(folder: Path, limits: PeriodRange) -> "LpvSearch":
-    frequency_limits(limits)  # Refuses bad limits before any input is read.
+    searched_periods(limits)  # Refuses bad limits before any input is read.
     return LpvSearch(load_model(folder), limits)
 
 
@@ -59,7 +58,9 @@ class LpvSearch:
         measured = measure(curves, device, self.limits)
         features = device.xp.concatenate([measured.features, seen], axis=1)
         margins = self.model.trees.margins(features, feature_names(), device)
-        return _table(curves, device, measured, colours, softmax(device.to_host(margins), axis=1))
+        margins = device.to_host(margins)
+        odds = np.exp(margins - margins.max(axis=1, keepdims=True))
+        return _table(curves, device, measured, colours, odds / odds.sum(axis=1, keepdims=True))
 
 
 def _table(
@@ -71,11 +72,10 @@ def _table(
 ) -> pa.Table:
     stars, bands = device.records(measured.stars, "Star"), device.records(measured.bands, "LpvBand")
     ok = stars["status"] == 0
-    features = dict(zip(curve_features(), device.to_host(measured.features).T, strict=True))
+    values = device.to_host(measured.features).T
+    features = dict(zip(curve_features(), np.where(ok, values, np.nan).copy(), strict=True))
     # The prefilter's own feature shows why a star was dropped.
-    features |= {
-        n: np.where(ok, v, np.nan) for n, v in features.items() if n != "von_neumann_score"
-    }
+    features["von_neumann_score"] = values[feature_names().index("von_neumann_score")]
     verdict, shares = {}, {}
     if chances is not None:
         chances[~ok] = np.nan

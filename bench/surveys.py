@@ -19,7 +19,8 @@ import pyarrow.parquet as pq
 import gpuvar
 from gpuvar.device import select_device
 from gpuvar.groups import PULSATORS
-from gpuvar.models.labels import Labels, number_column, text_column
+from gpuvar.models.catalogues import match_labels
+from gpuvar.models.labels import number_column, text_column
 from gpuvar.simulation.observing import observe
 from gpuvar.training import TrainingOptions, asassn, general
 from gpuvar.training.surveys import Survey
@@ -44,7 +45,7 @@ class Surveys:
             curves = gpuvar.read(folder / name / "lightcurves.parquet")
             self.catalogues[name] = pq.read_table(folder / name / "catalog.parquet")
             self.whole[name] = Survey(
-                curves, Labels.matching(self.catalogues[name], curves.source_id)
+                curves, match_labels(self.catalogues[name], curves.stars).labels
             )
 
     def scored(self, name, most=None):

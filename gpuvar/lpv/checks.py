@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.stats import linregress
 
 from gpuvar.crossmatch.catalogue import read_catalogues
 from gpuvar.crossmatch.quantities import INFRARED_RADIUS
 from gpuvar.errors import GpuvarError
 from gpuvar.io.sheet import plain
 from gpuvar.lpv.classes import MIN_PROBABILITY
-from gpuvar.lpv.metrics import ratio
 from gpuvar.lpv.tables import require_columns, require_lpv_result
-from gpuvar.models.labels import LONG_TOLERANCE, number_column, text_column
+from gpuvar.models.labels import LONG_TOLERANCE, distinct, number_column, rows_of, text_column
+from gpuvar.models.scoring import ratio
 
 MIRA_AMPLITUDE = 0.4
 """Magnitudes in J, above which an LPV is taken for a Mira (figure 13)."""
@@ -39,14 +38,15 @@ def period_amplitude_fit(result: pa.Table) -> dict[str, Any] | None:
     mira = _claimed(result) & (amplitude > MIRA_AMPLITUDE) & (period > 0)
     if len(np.unique(period[mira])) < 3:
         return None
-    line = linregress(np.log10(period[mira]), np.log10(amplitude[mira]))
+    line, covariance = np.polyfit(np.log10(period[mira]), np.log10(amplitude[mira]), 1, cov=True)
+    (alpha, beta), (alpha_err, beta_err) = line.tolist(), np.sqrt(covariance.diagonal()).tolist()
     return {
         "stars": int(mira.sum()),
-        "bands": sorted(set(text_column(result, "band")[mira].tolist()) - {""}),
-        "alpha": float(line.slope),
-        "alpha_err": float(line.stderr),
-        "beta": float(line.intercept),
-        "beta_err": float(line.intercept_stderr),
+        "bands": [band for band in distinct(text_column(result, "band")[mira])[0] if band],
+        "alpha": alpha,
+        "alpha_err": alpha_err,
+        "beta": beta,
+        "beta_err": beta_err,
     }
 
 
@@ -69,15 +69,16 @@ def check(
         return report
     require_columns(catalogue, "the catalogue", *filter(None, (type_column, period_column)))
     rows = _match(result, catalogue, radius)
-    other, ours = catalogue.take(rows[rows >= 0]), result.filter(rows >= 0)
+    other, ours = rows_of(catalogue, rows[rows >= 0]), number_column(result, "best_period")
     placed = np.isfinite(number_column(result, "ra") + number_column(result, "dec"))
     unplaced = int((claimed & ~placed).sum())
     new, claimed = int((claimed & placed & (rows < 0)).sum()), claimed[rows >= 0]
     types = _types(other, type_column)
     # VSX marks doubt with a colon, and joins alternatives with | or +.
-    main = np.array([re.split(r"[:|+]", name.upper())[0] for name in types], str)
-    giant, typed = np.isin(main, list(GIANT_TYPES)), claimed & (types != "")
-    agreed = giant | np.isin(main, list(VAGUE_TYPES))
+    names, codes = distinct(types)
+    main = [re.split(r"[:|+]", name.upper())[0] for name in names]
+    giant, typed = np.isin(main, list(GIANT_TYPES))[codes], claimed & (types != "")
+    agreed = giant | np.isin(main, list(VAGUE_TYPES))[codes]
     report["match"] = {
         "radius": radius,
         "matched": int(claimed.sum()),
@@ -89,7 +90,7 @@ def check(
         "completeness": ratio((giant & claimed).sum(), giant.sum()),
         "types": dict(Counter(types[typed].tolist()).most_common()),
         "periods": _period_agreement(
-            number_column(ours, "best_period")[claimed], _periods(other, period_column)[claimed]
+            ours[rows >= 0][claimed], _periods(other, period_column)[claimed]
         ),
     }
     return report

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpuvar.groups import LONG_PERIOD
 from gpuvar.models.catalogues import groups_of, plain_types
-from gpuvar.models.labels import LPV, Labels
+from gpuvar.models.labels import LPV, Labels, among, distinct
 
 CLASSES = {
     "LPV_I": "a long-period variable with a clean sinusoidal curve",
@@ -28,14 +28,15 @@ def is_lpv(kind: np.ndarray) -> np.ndarray:
 
 def labelled_classes(labels: Labels) -> np.ndarray:
     """Each star's class, EITHER_LPV or UNLABELLED. A group may be a VSX type, such as SRB."""
-    group = np.char.upper(labels.group)
+    groups, star = distinct(labels.group)
+    group = np.char.upper(np.array(groups, str))
     as_type = plain_types(group)
     rules = [(group == name, kind) for kind, name in enumerate(CLASSES)]
-    rules += [
-        (np.isin(group, (LPV, "M", "MIRA", "SR")), EITHER_LPV),
-        (np.isin(labels.type, ERRATIC_TYPES) | np.isin(as_type, ERRATIC_TYPES), VAR),
-        (np.isin(groups_of(as_type), LONG_PERIOD), EITHER_LPV),
-        ((group != "") | labels.other, VAR),
+    rules.append((np.isin(group, (LPV, "M", "MIRA", "SR")), EITHER_LPV))
+    rules = [(holds[star], kind) for holds, kind in rules] + [
+        (among(labels.type, ERRATIC_TYPES) | np.isin(as_type, ERRATIC_TYPES)[star], VAR),
+        (np.isin(groups_of(as_type), LONG_PERIOD)[star], EITHER_LPV),
+        ((group != "")[star] | labels.other, VAR),
     ]
     conditions, kinds = zip(*rules, strict=True)
     return np.select(conditions, kinds, UNLABELLED)

@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpuvar.lpv.classes import CLASSES, is_lpv
-
-
-def ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
+from gpuvar.models.scoring import ratio
 
 
 def binary_scores(truth: np.ndarray, claimed: np.ndarray) -> dict[str, Any]:

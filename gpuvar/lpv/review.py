@@ -4,13 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from gpuvar.columns import names
+from gpuvar.curves.arrow import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import GROUPS
 from gpuvar.lpv.classes import CLASSES, MIN_PROBABILITY, UNLABELLED, labelled_classes
 from gpuvar.lpv.tables import require_columns, require_lpv_result
-from gpuvar.models.labels import LPV, Labels, number_column, text_column
+from gpuvar.models.catalogues import match_labels, renamed
+from gpuvar.models.labels import LPV, distinct, listed_rows, number_column, rows_of, text_column
 
 CONFIDENT = 0.9
 """The probability, of an LPV or of none, above which the paper takes the model's word."""
@@ -20,7 +22,7 @@ VERDICTS = (AGREE, SKIP, *dict.fromkeys((*CLASSES, LPV, *GROUPS)))
 
 
 def _text(values: np.ndarray) -> pa.Array:
-    return pa.array(values, pa.string(), mask=values == "")
+    return names(*distinct(values), values != "")
 
 
 def pick(
@@ -35,7 +37,12 @@ def pick(
     probability, kind = number_column(result, "prob_lpv"), text_column(result, "lpv_class")
     fresh = np.isfinite(probability)
     if labels is not None:
-        fresh &= labelled_classes(Labels.matching(labels, result["source_id"])) == UNLABELLED
+        # The second round drops a labelled star's neighbours, whose verdicts would take its row.
+        stars = result.select([n for n in ("source_id", "ra", "dec") if n in result.column_names])
+        for _ in range(2):
+            left = np.flatnonzero(fresh)
+            known = match_labels(labels, rows_of(stars, left)).labels
+            fresh[left] = labelled_classes(known) == UNLABELLED
     sure = np.maximum(probability, 1 - probability) > CONFIDENT
     unsure = np.flatnonzero(fresh & ~sure)
     unsure = unsure[np.argsort(np.abs(probability[unsure] - MIN_PROBABILITY), kind="stable")]
@@ -47,7 +54,7 @@ def pick(
     unsure, drawn = unsure[:doubtful], shuffled[np.argsort(turn, kind="stable")[:confident]]
     rows = np.append(unsure, drawn)
     shown = [name for name in ("source_id", "lpv_class", *SHOWN) if name in result.column_names]
-    table = result.select(shown).take(rows)
+    table = rows_of(result.select(shown), rows)
     table = table.add_column(1, "verdict", pa.nulls(len(rows), pa.string()))
     why = np.repeat(["doubtful", "confident"], [len(unsure), len(drawn)])
     return table.add_column(3, "why", _text(why))
@@ -58,7 +65,8 @@ def merge(
 ) -> tuple[pa.Table, Counter[str]]:
     """The labels with the review's verdicts in them, and how many came from each origin.
 
-    A star that `labels` lists keeps its split and its other columns. A new one is for training.
+    A star that `labels` lists, by id or by position, keeps its split and its other columns. A new
+    one is for training.
     """
     require_columns(review, "the review", "source_id", "verdict", "lpv_class")
     verdict = np.char.upper(text_column(review, "verdict"))
@@ -72,34 +80,41 @@ def merge(
     if not taken.any():
         raise GpuvarError("the review has no verdicts: write ok or a class in the column verdict")
     origin = np.where(trusted, "model", "review")[taken]
+    stars = review.filter(to_arrow(taken))
     added = pa.table(
         {
-            "source_id": review["source_id"].filter(taken),
+            "source_id": stars["source_id"],
             "group": _text(group[taken]),
             "label_origin": _text(origin),
         }
     )
-    Labels.matching(added, added["source_id"])  # Refuses a star that is listed twice.
-    return added if labels is None else _updated(labels, added), Counter(origin.tolist())
+    listed_rows(added["source_id"], added["source_id"])  # Refuses a star that is listed twice.
+    return added if labels is None else _updated(labels, stars, added), Counter(origin.tolist())
 
 
-def _updated(labels: pa.Table, added: pa.Table) -> pa.Table:
-    before = Labels.matching(labels, added["source_id"])
+def _updated(labels: pa.Table, stars: pa.Table, added: pa.Table) -> pa.Table:
+    before, labels = match_labels(labels, stars), renamed(labels)
+    if "source_id" not in labels.column_names:
+        labels = labels.add_column(0, "source_id", pa.nulls(len(labels), added["source_id"].type))
     if labels["source_id"].type != added["source_id"].type:
         labels, added = (
             _with(table, "source_id", table["source_id"].cast(pa.string()))
             for table in (labels, added)
         )
     if (text_column(labels, "split") != "").any():
-        added = _with(added, "split", _text(np.where(before.split == "", "train", before.split)))
+        split = before.labels.split
+        added = _with(added, "split", _text(np.where(split == "", "train", split)))
     for name in added.column_names[1:]:
         labels = _with(labels, name, _text(text_column(labels, name)))
-    rows = labels.take(pc.index_in(added["source_id"], labels["source_id"].combine_chunks()))
+    rows = rows_of(labels, before.rows)
     for name in added.column_names:
         rows = _with(rows, name, added[name])
-    kept = labels.filter(
-        pc.invert(pc.is_in(labels["source_id"], added["source_id"].combine_chunks()))
-    )
+    kept = labels.filter(to_arrow(~np.isin(np.arange(len(labels)), before.rows)))
+    if (clashes := listed_rows(kept["source_id"], added["source_id"]) >= 0).any():
+        raise GpuvarError(
+            f"the labels give the id {added['source_id'][int(clashes.argmax())]} to a star "
+            "elsewhere on the sky: drop their column of ids, and they will match by position"
+        )
     return pa.concat_tables([kept, rows])
 
 

@@ -1,19 +1,19 @@
 """Other people's catalogues as labels: their column names, their types, and their stars' ids."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
+from gpuvar.columns import names
 from gpuvar.crossmatch.catalogue import ID_SPELLINGS, Catalogue, find_column, read_catalogues
 from gpuvar.crossmatch.join import SAME_STAR, same_star
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.crossmatch.quantities import GAIA_RADIUS, GIVEN
-from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
-from gpuvar.models.labels import LPV, Labels, listed_rows, text_column
+from gpuvar.models.labels import LPV, Labels, distinct, listed_rows, rows_of, text_column
 
 SPELLINGS = {
     "source_id": ID_SPELLINGS,
@@ -62,8 +62,8 @@ def plain_types(types: np.ndarray) -> np.ndarray:
             main if main in GROUP_OF_TYPE or main in VAGUE_TYPES else kind
         )
 
-    kinds, codes = np.unique(types, return_inverse=True)
-    return np.array([plain(kind) for kind in kinds.tolist()] or [""])[codes]
+    kinds, codes = distinct(types)
+    return np.array([plain(kind) for kind in kinds] or [""]).take(codes)
 
 
 def _group(kind: str) -> str:
@@ -76,24 +76,27 @@ def _group(kind: str) -> str:
 
 def groups_of(types: np.ndarray) -> np.ndarray:
     """Of plain types; "" where one does not settle a group."""
-    kinds, codes = np.unique(types, return_inverse=True)
-    return np.array([_group(kind) for kind in kinds.tolist()] or [""])[codes]
+    kinds, codes = distinct(types)
+    return np.array([_group(kind) for kind in kinds] or [""]).take(codes)
 
 
 @dataclass(frozen=True)
 class Match:
     labels: Labels
     """An entry for every star."""
+    rows: np.ndarray
+    """Each star's row of the catalogue, or -1."""
     counts: dict[str, int]
     """The `stars`, those matched `by_id` and `by_position`, and ids that lie `elsewhere`."""
 
 
-def match_labels(catalogue: pa.Table, stars: pa.Table, what: str) -> Match:
+def match_labels(catalogue: pa.Table, stars: pa.Table, what: str | None = None) -> Match:
     """Each star takes the entry with its id, or else the nearest within 5 arcseconds.
 
-    An entry that has a star by id is given to no neighbour. `what` names the stars in a refusal.
+    An entry that has a star by id is given to no neighbour. If `what` names the stars, labels that
+    match none of them are refused.
     """
-    catalogue, positions = _renamed(catalogue), _positions(catalogue)
+    catalogue, positions = renamed(catalogue), _positions(catalogue)
     has_ids, placed = "source_id" in catalogue.column_names, "ra" in positions.columns
     if not ((has_ids or placed) and {"group", "period"} & set(catalogue.column_names)):
         raise GpuvarError(
@@ -101,19 +104,24 @@ def match_labels(catalogue: pa.Table, stars: pa.Table, what: str) -> Match:
             f"these have {', '.join(catalogue.column_names)}"
         )
     ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
-    named = np.full(len(stars), -1)
+    rows = by_id = named = np.full(len(stars), -1)
     if has_ids:
-        named = listed_rows(catalogue["source_id"], stars["source_id"]).fill_null(-1).to_numpy()
-    by_id = same_star(positions, named, ra, dec)
-    nearest = positions.rows_by_position(np.where(by_id < 0, ra, np.nan), dec)
-    near = (positions.separation(nearest, ra, dec) <= GAIA_RADIUS) & ~np.isin(nearest, by_id)
-    rows, elsewhere = np.where(near, nearest, by_id), int((named != by_id).sum())
-    if (rows < 0).all():
-        cause = _why_unmatched(what, elsewhere, bool(np.isfinite(ra + dec).any()), placed)
+        rows = by_id = named = listed_rows(catalogue["source_id"], stars["source_id"])
+    if (stars_placed := bool(np.isfinite(ra + dec).any())) and placed:
+        by_id = same_star(positions, named, ra, dec)
+        nearest = positions.rows_by_position(np.where(by_id < 0, ra, np.nan), dec)
+        near = (positions.separation(nearest, ra, dec) <= GAIA_RADIUS) & ~np.isin(nearest, by_id)
+        rows = np.where(near, nearest, by_id)
+    found = {"by_id": by_id >= 0, "by_position": rows != by_id, "elsewhere": named != by_id}
+    counts = {"stars": len(stars)} | {how: int(mask.sum()) for how, mask in found.items()}
+    if what and (rows < 0).all():
+        cause = _why_unmatched(what, counts["elsewhere"], stars_placed, placed)
         raise GpuvarError(f"no star of the {what} is in the labels: {cause}")
-    counts = {"stars": len(stars), "by_id": int((by_id >= 0).sum()), "by_position": int(near.sum())}
-    entries = catalogue.take(pa.array(rows, mask=rows < 0))
-    return Match(Labels.from_table(entries), counts | {"elsewhere": elsewhere})
+    used = [name for name in catalogue.column_names if name in Labels.__annotations__]
+    labels = Labels.from_table(rows_of(catalogue.select(used), rows))
+    if "type" in used:
+        labels = replace(labels, type=plain_types(labels.type))
+    return Match(labels, rows, counts)
 
 
 def _why_unmatched(what: str, elsewhere: int, stars_placed: bool, labels_placed: bool) -> str:
@@ -139,14 +147,12 @@ def _positions(catalogue: pa.Table) -> Catalogue:
     return read[0] if read else Catalogue({}, None, None)
 
 
-def _renamed(catalogue: pa.Table) -> pa.Table:
-    """With gpuvar's names for its columns and types, and a group where it has none."""
+def renamed(catalogue: pa.Table) -> pa.Table:
+    """With gpuvar's names for its columns, and a group where it has none."""
     columns = catalogue.column_names
     found = {find_column(p, columns): name for name, p in SPELLINGS.items() if name not in columns}
     catalogue = catalogue.rename_columns([found.get(column, column) for column in columns])
-    if "type" in catalogue.column_names:
-        kinds = plain_types(text_column(catalogue, "type"))
-        catalogue = catalogue.drop_columns("type").append_column("type", to_arrow(kinds.tolist()))
-        if "group" not in catalogue.column_names:
-            catalogue = catalogue.append_column("group", to_arrow(groups_of(kinds).tolist()))
+    if "type" in catalogue.column_names and "group" not in catalogue.column_names:
+        group = groups_of(plain_types(text_column(catalogue, "type")))
+        catalogue = catalogue.append_column("group", names(*distinct(group), group != ""))
     return catalogue

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuvar.curves.arrow import to_arrow, to_numpy
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import LONG_PERIOD
+from gpuvar.io import cells
 
 LPV = "LPV"
 SHORT_TOLERANCE, LONG_TOLERANCE, LONG_FROM_DAYS = 1e-3, 0.1, 50
@@ -21,9 +23,23 @@ def text_column(table: pa.Table, name: str) -> np.ndarray:
     """With "" for a null or a missing column."""
     if name not in table.column_names:
         return np.full(len(table), "")
-    text = pc.utf8_trim_whitespace(table[name].cast(pa.string()).fill_null(""))
-    coded = text.combine_chunks().dictionary_encode()
-    return np.array(coded.dictionary.to_pylist(), str)[coded.indices.to_numpy()]
+    coded = table[name].cast(pa.string()).combine_chunks().dictionary_encode()
+    words = [*pc.utf8_trim_whitespace(coded.dictionary).to_pylist(), ""]
+    return np.array(words).take(to_numpy(coded.indices, -1))
+
+
+def distinct(text: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The sorted words and each entry's place among them. `np.unique` would sort every entry."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(text).view(np.uint8))]
+    coded = pa.Array.from_buffers(pa.binary(text.itemsize), len(text), buffers).dictionary_encode()
+    words = np.frombuffer(b"".join(coded.dictionary.to_pylist()), text.dtype)
+    return np.sort(words).tolist(), words.argsort().argsort().take(to_numpy(coded.indices))
+
+
+def among(text: np.ndarray, wanted: Sequence[str]) -> np.ndarray:
+    """`np.isin`, in one pass over the text."""
+    words, codes = distinct(text)
+    return np.isin(words, wanted).take(codes)
 
 
 def number_column(table: pa.Table, name: str) -> np.ndarray:
@@ -31,20 +47,29 @@ def number_column(table: pa.Table, name: str) -> np.ndarray:
     if name not in table.column_names:
         return np.full(len(table), np.nan)
     try:
-        return table[name].cast(pa.float64()).fill_null(np.nan).to_numpy()
+        return to_numpy(table[name].cast(pa.float64()).combine_chunks(), np.nan)
     except pa.ArrowInvalid as error:
         raise GpuvarError(f"the column {name} must hold numbers: {error}") from error
 
 
-def listed_rows(listed: pa.ChunkedArray, source_id: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each id's row among the labels' ids, or null."""
-    known = listed.cast(pa.string()).combine_chunks()
-    rows = pc.index_in(source_id.cast(pa.string()), known, skip_nulls=True)
-    counts = pc.value_counts(known.drop_null())
-    repeated = counts.filter(pc.greater(counts.field("counts"), 1))
-    if repeated and rows.null_count < len(rows):
-        raise GpuvarError(f"the labels list the star {repeated[0]['values']} more than once")
-    return rows
+def listed_rows(listed: pa.ChunkedArray, source_id: pa.ChunkedArray) -> np.ndarray:
+    """Each id's row among the labels' ids, or -1. Ids of different types are compared as text."""
+    if not (listed.type == source_id.type and pa.types.is_integer(listed.type)):
+        listed, source_id = listed.cast(pa.string()), source_id.cast(pa.string())
+    # Codes go by first use, so those of the labels' ids count up unless one is repeated.
+    both = pa.chunked_array([*listed.chunks, *source_id.chunks], listed.type).combine_chunks()
+    own, sought = np.split(to_numpy(both.dictionary_encode().indices, -1), [len(listed)])
+    named, count = np.flatnonzero(own >= 0), own.max(initial=-1) + 1
+    found = (sought >= 0) & (sought < count)
+    if count < len(named) and found.any():
+        repeated = listed[int(named[np.argmax(own[named] != np.arange(len(named)))])]
+        raise GpuvarError(f"the labels list the star {repeated} more than once")
+    return np.append(named, -1).take(np.where(found, sought, -1))
+
+
+def rows_of(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """These rows, with nulls for -1."""
+    return table.take(cells.only(to_arrow(rows), rows >= 0))
 
 
 @dataclass(frozen=True)
@@ -65,27 +90,16 @@ class Labels:
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
         group, label = text_column(table, "group"), text_column(table, "label")
-        period = number_column(table, "period")
+        period, other = number_column(table, "period"), group == "OTHER"
         return cls(
-            np.where((group == "") & (label == LPV), LPV, np.where(group == "OTHER", "", group)),
+            np.where((group == "") & (label == LPV), LPV, np.where(other, "", group)),
             np.where(label == "", group, label),
             text_column(table, "type"),
             text_column(table, "split"),
             np.where(period > 0, period, np.nan),
             number_column(table, "amplitude"),
-            group == "OTHER",
+            other,
         )
-
-    @classmethod
-    def matching(cls, table: pa.Table, source_id: pa.ChunkedArray) -> Self:
-        """The catalogue's entries for these ids, in their order."""
-        columns = set(table.column_names)
-        if "source_id" not in columns or not columns & {"group", "period"}:
-            raise GpuvarError(
-                "labels need the column source_id, and group or period; "
-                f"these have {', '.join(table.column_names)}"
-            )
-        return cls.from_table(table.take(listed_rows(table["source_id"], source_id)))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -103,6 +117,7 @@ class Labels:
         """Whether each period, (stars) or (periods, stars), is the catalogue's."""
         tolerance = np.where(self.period > LONG_FROM_DAYS, LONG_TOLERANCE, SHORT_TOLERANCE)
         ratio = period / self.period
-        lesser = np.minimum(ratio, 1 / ratio)
-        other_mode = (lesser > DOUBLE_MODE_RATIOS[0]) & (lesser < DOUBLE_MODE_RATIOS[1])
-        return (np.abs(ratio - 1) < tolerance) | (other_mode & (self.type == "RRD"))
+        right, double = np.abs(ratio - 1) < tolerance, np.flatnonzero(self.type == "RRD")
+        lesser = np.minimum(ratio[..., double], 1 / ratio[..., double])
+        right[..., double] |= (lesser > DOUBLE_MODE_RATIOS[0]) & (lesser < DOUBLE_MODE_RATIOS[1])
+        return right

@@ -1,23 +1,18 @@
 """Scores a result against a catalogue."""
 
-from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
-from gpuvar.errors import GpuvarError
 from gpuvar.groups import LONG_PERIOD
-from gpuvar.lpv.classes import MIN_PROBABILITY, UNLABELLED, is_lpv, labelled_classes
-from gpuvar.models.catalogues import Match, match_labels
+from gpuvar.models.comparison import NOT_LPV, PERIOD_OUTCOMES, Comparison, compare
 from gpuvar.models.completeness import completeness
-from gpuvar.models.labels import LPV, Labels, number_column, text_column
+from gpuvar.models.labels import LPV, Labels, among, distinct, number_column, text_column
 
-NOT_LPV = "other"
-LPV_FROM_DAYS = 10
-"""A star without a class may be an LPV if its period is this long."""
+CONFIDENT = 0.9
+CALIBRATION_EDGES = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.001)
 DRIFT_BELOW_DAYS, MAX_DRIFT_CYCLES = 10, 0.1
 TOLERANCES = {
     "DSCT": 1e-5,
@@ -32,6 +27,7 @@ TOLERANCES = {
 }
 """Of the catalogue's period (Jayasinghe+2019, Table 4)."""
 OTHER_TOLERANCE = 0.01
+TOLERANCE_OUTCOMES = ("match", "harmonic", "alias", "other", "none")
 HARMONICS = (2, 1 / 2, 3, 1 / 3, 4, 1 / 4)
 ALIAS_FREQUENCIES = (1 / 365.25, 1 / 29.53, *(k * day for k in (1, 2, 3) for day in (1, 1.0027379)))
 ALIAS_WIDTH = 1e-3
@@ -44,178 +40,157 @@ def evaluate(result: pa.Table, labels: pa.Table, split: str | None = None) -> di
     `split` is a value of the catalogue's `split` column, or `all`. It defaults to `test` where
     there is one. A star without a result counts as wrong. An lpv result is scored as LPV or not.
     """
-    return score(result, matched(result, labels), split)
+    return score(compare(result, labels, split))
 
 
-def matched(result: pa.Table, labels: pa.Table) -> Match:
-    if not {"source_id", "status"} <= set(result.column_names):
-        raise GpuvarError("the result needs the columns source_id and status, as gpuvar writes it")
-    return match_labels(labels, result, "result")
-
-
-def scored_truth(result: pa.Table, truth: Labels) -> Labels:
-    """For an lpv result, the group is LPV or not, and the other stars lose their periods."""
-    if "prob_lpv" not in result.column_names:
-        return truth
-    kind = labelled_classes(truth)
-    group = np.select([is_lpv(kind), kind != UNLABELLED], [LPV, NOT_LPV], "")
-    sought = (group == LPV) | ((group == "") & (truth.period >= LPV_FROM_DAYS))
-    return replace(truth, group=group, period=np.where(sought, truth.period, np.nan))
-
-
-def paired_groups(result: pa.Table, expected: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The result's groups and the expected ones in the same terms, and the result's confidence."""
-    if "prob_lpv" in result.column_names:
-        chance = number_column(result, "prob_lpv")
-        given = np.where(chance > MIN_PROBABILITY, LPV, NOT_LPV)
-        return given, expected, np.maximum(chance, 1 - chance)
-    given = text_column(result, "group")
-    if (expected == LPV).any():  # The catalogue cannot tell them apart, so neither does the score.
-        given, expected = (np.where(np.isin(g, LONG_PERIOD), LPV, g) for g in (given, expected))
-    return given, expected, number_column(result, "probability")
-
-
-def score(result: pa.Table, match: Match, split: str | None) -> dict[str, Any]:
-    truth = scored_truth(result, match.labels)
-    if split is None:
-        split = "test" if (truth.split == "test").any() else "all"
-    scored = (truth.group != "") | np.isfinite(truth.period)
-    if split != "all":
-        scored &= truth.split == split
-    if not scored.any():
-        raise GpuvarError(
-            f"no star of the result has a group or period in the labels (split {split})"
-        )
-    truth, result = truth[scored], result.filter(scored)
-    scores: dict[str, Any] = {"split": split, "stars": len(result), "matched": match.counts}
-    if {"group", "prob_lpv"} & set(result.column_names) and (truth.group != "").any():
-        scores["groups"] = _groups(result.filter(truth.group != ""), truth[truth.group != ""])
+def score(comparison: Comparison) -> dict[str, Any]:
+    result, truth, scored = comparison.result, comparison.truth, comparison.scored
+    scores: dict[str, Any] = {
+        "split": comparison.split,
+        "stars": int(scored.sum()),
+        "matched": comparison.match.counts,
+    }
+    if comparison.grouped.any():
+        scores["groups"] = _groups(comparison)
         if "prob_lpv" in result.column_names:
             recall = {name: row["recall"] for name, row in scores["groups"]["by_group"].items()}
             scores["lpv"] = {"recall": recall.get(LPV), "true_negatives": recall.get(NOT_LPV)}
-    if "type" in result.column_names and (typed := np.isin(truth.type, list(GROUP_OF_TYPE))).any():
-        scores["types"] = _types(result.filter(typed), truth[typed])
-    if "best_period" in result.column_names and (known := np.isfinite(truth.period)).any():
-        scores["periods"] = _periods(result.filter(known), truth[known])
-        if np.isfinite(truth.amplitude[known]).any():
-            scores["completeness"] = _completeness(result.filter(known), truth[known])
+    if "type" in result.column_names and (
+        (typed := scored & among(truth.type, list(GROUP_OF_TYPE))).any()
+    ):
+        scores["types"] = _types(text_column(result, "type")[typed], truth.type[typed])
+    timed = np.flatnonzero(comparison.period_outcome >= 0)
+    if "best_period" in result.column_names and len(timed):
+        adopted = "period" if "period" in result.column_names else "best_period"
+        period, truth = number_column(result, adopted)[timed], truth[timed]
+        right = truth.is_period(period)
+        scores["periods"] = _periods(comparison, timed, truth) | {
+            "by_tolerance": _by_tolerance(period, right, truth)
+        }
+        if np.isfinite(truth.amplitude).any():
+            recovered = {"period_right": right}
+            if "group" in result.column_names:
+                recovered |= _groups_recovered(text_column(result, "group").take(timed), truth)
+            scores["completeness"] = completeness(truth.period, truth.amplitude, recovered)
     return scores
 
 
-def _completeness(result: pa.Table, truth: Labels) -> list[dict[str, Any]]:
-    adopted = "period" if "period" in result.column_names else "best_period"
-    recovered = {"period_right": truth.is_period(number_column(result, adopted))}
-    if "group" in result.column_names:
-        given = text_column(result, "group")
-        either = (truth.group == LPV) & np.isin(given, LONG_PERIOD)
-        recovered |= {
-            "variable": ~np.isin(given, ("", "NONVAR")),
-            "group_right": (given == truth.group) | either,
+def calibration(comparison: Comparison) -> list[dict[str, float]]:
+    """The share of the groups that is right, in bins of their probability."""
+    confidence, right = comparison.confidence, comparison.given == comparison.expected
+    bins = np.where(comparison.grouped, np.digitize(confidence, CALIBRATION_EDGES), 0)
+    return [
+        {
+            "stars": int(members.sum()),
+            "probability": float(confidence[members].mean()),
+            "right": float(right[members].mean()),
         }
-    return completeness(truth.period, truth.amplitude, recovered)
-
-
-def _share(right: np.ndarray) -> float | None:
-    return float(right.mean()) if len(right) else None
-
-
-def _groups(result: pa.Table, truth: Labels) -> dict[str, Any]:
-    given, expected, confidence = paired_groups(result, truth.group)
-    confident = confidence > 0.9
-    right = _share((given == expected)[confident])
-    return class_scores(given, expected) | {
-        "confident": _share(confident),
-        "confident_right": right,
-    }
-
-
-def _types(result: pa.Table, truth: Labels) -> dict[str, Any]:
-    flagged = text_column(result, "type")
-    given = np.char.rstrip(flagged, ":")
-    return class_scores(given, truth.type) | {
-        "uncertain": _share((given != flagged) | (given == "VAR"))
-    }
+        for members in (bins == i for i in range(1, len(CALIBRATION_EDGES)))
+        if members.any()
+    ]
 
 
 def class_scores(given: np.ndarray, expected: np.ndarray) -> dict[str, Any]:
     """The share right and, for each expected class, its precision, recall, F1 and confusion."""
-    right = given == expected
-    answers = np.unique(np.concatenate([given, expected])).tolist()
+    answers, codes = distinct(np.concatenate([expected, given]))
+    row, column = np.split(codes, 2)
     by_group: dict[str, dict[str, Any]] = {}
-    for group in np.unique(expected).tolist():
-        members, claimed = expected == group, given == group
-        by_group[group] = {
-            "stars": int(members.sum()),
-            "precision": _share(right[claimed]),
-            "recall": _share(right[members]),
-            "f1": float(2 * right[members].sum() / (members.sum() + claimed.sum())),
-            "given": {
-                answer or "none": int((given[members] == answer).sum()) for answer in answers
-            },
+    claimed, occupied = np.bincount(column, minlength=len(answers)), np.bincount(row) > 0
+    confusion = _counts((np.cumsum(occupied) - 1)[row], column, len(answers))
+    for i, counts in zip(np.flatnonzero(occupied), confusion, strict=True):
+        by_group[answers[i]] = {
+            "stars": sum(counts),
+            "precision": ratio(counts[i], claimed[i]),
+            "recall": ratio(counts[i], sum(counts)),
+            "f1": ratio(2 * counts[i], sum(counts) + claimed[i]),
+            "given": {answer or "none": n for answer, n in zip(answers, counts, strict=True)},
         }
     return {
-        "stars": len(right),
-        "right": _share(right),
+        "stars": len(row),
+        "right": _share(row == column),
         "macro_f1": float(np.mean([scores["f1"] for scores in by_group.values()] or [0])),
         "by_group": by_group,
     }
 
 
-def _periods(result: pa.Table, truth: Labels) -> dict[str, Any]:
-    period = number_column(result, "best_period")
-    right, halved, doubled = (truth.is_period(period * factor) for factor in (1, 2, 0.5))
-    drift = np.abs(1 / period - 1 / truth.period) * number_column(result, "baseline")
-    short = right & (truth.period < DRIFT_BELOW_DAYS) & np.isfinite(drift)
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
 
-    def agreement(stars: np.ndarray) -> dict[str, Any]:
-        return {
-            "stars": int(stars.sum()),
-            "right": _share(right[stars]),
-            "halved": _share(halved[stars]),
-            "doubled": _share(doubled[stars]),
-            "within_factor_2": _share((right | halved | doubled)[stars]),
-        }
+
+def _share(right: np.ndarray) -> float | None:
+    return ratio(int(np.count_nonzero(right)), len(right))
+
+
+def _counts(row: np.ndarray, column: np.ndarray, columns: int) -> list[list[int]]:
+    """How many stars have each pair of codes."""
+    cells = (row.max(initial=-1) + 1) * columns
+    return np.bincount(row * columns + column, minlength=cells).reshape(-1, columns or 1).tolist()
+
+
+def _groups(comparison: Comparison) -> dict[str, Any]:
+    stars = np.flatnonzero(comparison.grouped)
+    given, expected = comparison.given.take(stars), comparison.expected.take(stars)
+    confident = comparison.confidence[stars] > CONFIDENT
+    return class_scores(given, expected) | {
+        "confident": _share(confident),
+        "confident_right": _share((given == expected)[confident]),
+    }
+
+
+def _types(flagged: np.ndarray, expected: np.ndarray) -> dict[str, Any]:
+    given = np.char.rstrip(flagged, ":")
+    uncertain = (given != flagged) | (given == "VAR")
+    return class_scores(given, expected) | {"uncertain": _share(uncertain)}
+
+
+def _groups_recovered(given: np.ndarray, truth: Labels) -> dict[str, np.ndarray]:
+    right, vague = given == truth.group, truth.group == LPV
+    right[vague] |= np.isin(given[vague], LONG_PERIOD)
+    return {"variable": (given != "") & (given != "NONVAR"), "group_right": right}
+
+
+def _periods(comparison: Comparison, stars: np.ndarray, truth: Labels) -> dict[str, Any]:
+    outcome = comparison.period_outcome[stars]
+    period, span = (number_column(comparison.result, n)[stars] for n in ("best_period", "baseline"))
+    drift = np.abs(1 / period - 1 / truth.period) * span
+    short = (outcome == 0) & (truth.period < DRIFT_BELOW_DAYS) & np.isfinite(drift)
+    labels, label = distinct(truth.label)
+    counts = _counts(label, outcome, len(PERIOD_OUTCOMES))
+
+    def agreement(counts: list[int]) -> dict[str, Any]:
+        shares = _shares(PERIOD_OUTCOMES[:-1], counts)
+        return shares | {"within_factor_2": ratio(sum(counts[:-1]), sum(counts))}
 
     return {
-        **agreement(np.ones(len(right), bool)),
+        **agreement(np.sum(counts, axis=0).tolist()),
         "in_phase": _share(drift[short] < MAX_DRIFT_CYCLES),
-        "by_label": {
-            label or "none": agreement(truth.label == label)
-            for label in np.unique(truth.label).tolist()
-        },
-        "by_tolerance": _by_tolerance(result, truth),
+        "by_label": {n or "none": agreement(row) for n, row in zip(labels, counts, strict=True)},
     }
 
 
-def _by_tolerance(result: pa.Table, truth: Labels) -> dict[str, Any]:
+def _shares(outcomes: tuple[str, ...], counts: list[int]) -> dict[str, Any]:
+    shares = {name: ratio(n, sum(counts)) for name, n in zip(outcomes, counts, strict=False)}
+    return {"stars": sum(counts), **shares}
+
+
+def _by_tolerance(period: np.ndarray, right: np.ndarray, truth: Labels) -> dict[str, Any]:
     """Counts each adopted period under the first outcome that fits it."""
-    period = number_column(result, "period" if "period" in result.column_names else "best_period")
-    groups, group = np.unique(truth.group, return_inverse=True)
+    groups, group = distinct(truth.group)
     tolerance = np.array([TOLERANCES.get(name, OTHER_TOLERANCE) for name in groups])[group]
+    match = (np.abs(period / truth.period - 1) < tolerance) | (right & (truth.type == "RRD"))
+    outcome = np.where(match, 0, np.where(np.isfinite(period), 3, 4))
 
-    def near(factor: float) -> np.ndarray:
-        return np.abs(period / (factor * truth.period) - 1) < tolerance
-
+    wrong = np.flatnonzero(outcome == 3)
+    period, known, tolerance = period[wrong], truth.period[wrong], tolerance[wrong]
+    harmonic = np.any([np.abs(period / (k * known) - 1) < tolerance for k in HARMONICS], axis=0)
     # A binary's peak is at twice its frequency, so its period comes out as twice an alias of that.
-    orders = np.where(truth.group == "ECL", np.array([[1], [2]]), 1)
-    width = np.minimum(tolerance / truth.period, ALIAS_WIDTH)
-    alias = np.zeros(len(period), bool)
-    for sign, shift in product((1, -1), ALIAS_FREQUENCIES):
-        apart = np.abs(1 / period + sign / truth.period)
-        alias |= (np.abs(apart - shift / orders) < np.minimum(width, shift / 4)).any(axis=0)
-    outcomes = {
-        "match": near(1) | (truth.is_period(period) & (truth.type == "RRD")),
-        "harmonic": np.any([near(factor) for factor in HARMONICS], axis=0),
-        "alias": alias,
-        "other": np.isfinite(period),
-        "none": np.ones(len(period), bool),
-    }
-    first = np.argmax(list(outcomes.values()), axis=0)
-    members = {"all": group >= 0} | {
-        str(name or "no group"): group == i for i, name in enumerate(groups)
-    }
-    return {
-        name: {"stars": int(stars.sum())}
-        | {o: _share(first[stars] == i) for i, o in enumerate(outcomes)}
-        for name, stars in members.items()
-    }
+    orders = np.where(truth.group[wrong] == "ECL", np.array([[1], [2]]), 1)
+    width, alias = np.minimum(tolerance / known, ALIAS_WIDTH), np.zeros(len(wrong), bool)
+    apart = np.abs(1 / period + np.array([[[1]], [[-1]]]) / known)
+    for shift in ALIAS_FREQUENCIES:
+        alias |= (np.abs(apart - shift / orders) < np.minimum(width, shift / 4)).any(axis=(0, 1))
+    outcome[wrong] = np.select([harmonic, alias], [1, 2], 3)
+
+    counts = _counts(group, outcome, len(TOLERANCE_OUTCOMES))
+    rows = zip(["all", *groups], [np.sum(counts, axis=0).tolist(), *counts], strict=True)
+    return {name or "no group": _shares(TOLERANCE_OUTCOMES, row) for name, row in rows}

@@ -80,7 +80,7 @@ def describe(
     else:
         table = open_result(result)
         where = "the result; give the result of these light curves, or none"
-        table = table.take(_all_found(id_text(curves.stars), table, where))
+        table = table.take(to_arrow(_all_found(id_text(curves.stars), table, where)))
     return [
         Star.of(curves.take([i]), row | {"fold_period": period}, period)
         for i, row in enumerate(table.to_pylist())

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuvar.curves import LightCurves
+from gpuvar.curves.arrow import to_numpy
 from gpuvar.errors import GpuvarError
 from gpuvar.io.results import read_table
 
@@ -47,7 +48,7 @@ def id_text(table: pa.Table) -> pa.Array:
 
 def places(ids: pa.Array, among: pa.Array) -> np.ndarray:
     """Each id's first place among the others, or -1."""
-    return pc.index_in(ids, among).fill_null(-1).to_numpy()
+    return to_numpy(pc.index_in(ids, among), -1)
 
 
 def with_ids(batches: Iterable[LightCurves], ids: pa.Array) -> Iterator[LightCurves]:

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from gpuvar.crossmatch import StarTables
+from gpuvar.curves.arrow import to_arrow
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader, read
+from gpuvar.models.comparison import Comparison, compare
 from gpuvar.models.report import match_report
+from gpuvar.models.scoring import calibration, score
 from gpuvar.plots.selection import as_table, checked_output, id_text, open_result
 from gpuvar.report import curves as packing
 from gpuvar.report import stars as listing
-from gpuvar.report.comparison import compare
 from gpuvar.report.document import document
 
 MAX_BYTES = 19_000_000
@@ -52,7 +54,7 @@ def write_report(
     random = np.random.default_rng(seed)
     order = listing.by_priority(table, comparison, random)[:MAX_STARS]
     batches = curves if isinstance(curves, Reader) else [read(curves)]
-    wanted = id_text(table.select(["source_id"]).take(order[:MAX_CURVES]))
+    wanted = id_text(table.select(["source_id"]).take(to_arrow(order[:MAX_CURVES])))
     gallery = packing.Gallery.gather(batches, wanted, random, select_device(device, threads))
     title = Path(result).name if isinstance(result, str | os.PathLike) else path.stem
     whole = {
@@ -60,15 +62,15 @@ def write_report(
         "total": len(table),
         "counts": listing.counts(table),
         "classes": listing.classes(table, comparison),
-        "scores": comparison.scores if comparison else None,
+        "scores": _scores(comparison) if comparison else None,
     }
 
     points = MAX_POINTS
     while True:  # More than once only where ids or other text are very long.
         rows, pictured = np.sort(order), gallery.first(len(order))
         notes = _notes(len(table), len(rows), min(len(order), MAX_CURVES), len(pictured.places))
-        if comparison and comparison.matched["by_id"] < len(table):
-            notes.append(match_report(comparison.matched))
+        if comparison and comparison.match.counts["by_id"] < len(table):
+            notes.append(match_report(comparison.match.counts))
         packed = pictured.packed(np.searchsorted(rows, order), points, random)
         if thinned := sum(packed["thinned"]):
             notes.append(f"Curves that show a random part of their points: {thinned:,}.")
@@ -80,6 +82,13 @@ def write_report(
         if len(order) == 1:
             raise GpuvarError("the text in the result is too long for a page of 20 MB")
         order, points = order[: len(order) // 2], points * 3 // 4
+
+
+def _scores(comparison: Comparison) -> dict[str, Any]:
+    """Those of `gpuvar evaluate` that the page shows."""
+    scores = score(comparison)
+    shown = {name: scores.get(name) for name in ("split", "groups", "periods")}
+    return shown | ({"calibration": calibration(comparison)} if shown["groups"] else {})
 
 
 def _notes(total: int, listed: int, sought: int, found: int) -> list[str]:

@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from gpuvar.crossmatch import StarTables
 from gpuvar.crossmatch.photometry import first_known, star_column
+from gpuvar.curves.arrow import to_numpy
 from gpuvar.groups import GROUPS
-from gpuvar.models.labels import LPV, text_column
+from gpuvar.models.comparison import PERIOD_OUTCOMES, Comparison
+from gpuvar.models.labels import LPV, distinct, rows_of, text_column
 from gpuvar.plots.palette import CLASSES, colours_of
 from gpuvar.plots.selection import class_names, id_text
-from gpuvar.report.comparison import Comparison
 
 DIGITS = {
     **dict.fromkeys(("probability", "prob_lpv", "novelty", "amplitude", "false_alarm"), 3),
@@ -38,9 +39,9 @@ def by_priority(
 ) -> np.ndarray:
     """All rows, taken in turn from each type and status, the misclassified apart from the rest."""
     stratum = np.zeros(len(result), np.int64)
-    for name in {_kind_column(result), "status"} & set(result.column_names):
-        coded = result[name].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
-        stratum = stratum * len(coded.dictionary) + coded.indices.to_numpy()
+    for name in (n for n in (_kind_column(result), "status") if n in result.column_names):
+        coded = result[name].cast(pa.string()).combine_chunks().dictionary_encode("encode")
+        stratum = stratum * len(coded.dictionary) + to_numpy(coded.indices)
     if comparison:
         stratum = 2 * stratum + (comparison.expected != comparison.given)
     shuffled = random.permutation(len(result))
@@ -65,7 +66,7 @@ def classes(result: pa.Table, comparison: Comparison | None) -> list[dict[str, s
     """What a reader may call a star: the model's classes, and any others that the labels have."""
     names = class_names(result.column_names) or list(GROUPS)
     if comparison and "prob_lpv" not in result.column_names:
-        names += sorted(set(np.unique(comparison.truth.group).tolist()) - {"", LPV, *names})
+        names += sorted(set(distinct(comparison.match.labels.group)[0]) - {"", LPV, *names})
     names = names[:MAX_CLASSES]
     return [
         {"name": name, "colour": colour}
@@ -77,7 +78,7 @@ def columns(
     result: pa.Table, rows: np.ndarray, comparison: Comparison | None, stars: StarTables
 ) -> dict[str, Any]:
     """Those that are not empty. Ids are text, since JavaScript would round a long number."""
-    table = result.take(rows)
+    table = rows_of(result, rows)
     joined = stars.join(table) if stars.catalogues else table
     digits = DIGITS | {name: 11 for name in table.column_names if re.fullmatch(OTHER_PERIODS, name)}
     numbers = {name: _rounded(star_column(table, name), count) for name, count in digits.items()}
@@ -89,18 +90,18 @@ def columns(
     text = {name: text_column(table, name) for name in TEXT}
     text["group"] = text_column(table, _class_column(table))
     if comparison:
-        truth = comparison.truth[rows]
+        truth, given = comparison.match.labels[rows], comparison.given[rows]
         numbers["known_period"] = _rounded(truth.period, 11)
         text |= {
             "known_group": truth.group,
             "known_type": truth.type,
             "split": truth.split,
             "expected": comparison.expected[rows],
-            "given": comparison.given[rows],
-            "period_outcome": comparison.period_outcome[rows],
+            "given": np.where(comparison.grouped[rows] & (given == ""), "none", given),
+            "period_outcome": np.array([*PERIOD_OUTCOMES, ""])[comparison.period_outcome[rows]],
         }
     return {
-        "id": id_text(table).fill_null("").to_pylist(),
+        "id": [name or "" for name in id_text(table).to_pylist()],
         **{name: values for name, values in numbers.items() if any(v is not None for v in values)},
         **{name: _coded(values) for name, values in text.items() if (values != "").any()},
     }
@@ -112,5 +113,5 @@ def _rounded(values: np.ndarray, digits: int) -> list[float | None]:
 
 
 def _coded(text: np.ndarray) -> dict[str, list[Any]]:
-    names, codes = np.unique(text, return_inverse=True)
-    return {"names": names.tolist(), "codes": codes.tolist()}
+    names, codes = distinct(text)
+    return {"names": names, "codes": codes.tolist()}

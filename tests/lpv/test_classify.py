@@ -11,8 +11,9 @@ from lpv.stars import fading, giant, pack
 import gpuvar
 from gpuvar.io.results import read_table
 from gpuvar.lpv.model import load_model
+from gpuvar.models.catalogues import match_labels
 from gpuvar.models.folder import locate
-from gpuvar.models.labels import Labels, number_column
+from gpuvar.models.labels import number_column
 
 
 def test_miras_are_found_and_others_are_not(device):
@@ -67,7 +68,7 @@ def test_the_model_is_small():
 @pytest.mark.parametrize(("name", "recall"), [("crts_north", 0.92), ("gaia_dr3", 0.9)])
 def test_real_stars(survey_data, name, recall):
     curves = gpuvar.read(survey_data / name / "lightcurves.parquet")
-    labels = Labels.matching(read_table(survey_data / name / "catalog.parquet"), curves.source_id)
+    labels = match_labels(read_table(survey_data / name / "catalog.parquet"), curves.stars).labels
     test = np.flatnonzero(labels.split == "test")
     found = number_column(gpuvar.classify(curves.take(test), model="lpv"), "prob_lpv") > 0.5
     lpv = labels.group[test] == "LPV"

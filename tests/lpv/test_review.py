@@ -6,6 +6,7 @@ from gpuvar.cli.lpv import lpv_relabel
 from gpuvar.errors import GpuvarError
 from gpuvar.io.results import read_table, write
 from gpuvar.lpv.review import merge, pick
+from gpuvar.models.catalogues import match_labels
 
 
 def review(verdicts, ids=(1, 2, 3, 4)):
@@ -48,6 +49,34 @@ def test_a_corrected_star_keeps_its_split_and_colours():
         ("1", "VAR", "test", 1.5, "review"),
         ("2", "NONVAR", "train", None, "review"),
     ]
+
+
+def placed(table, ra):
+    return table.append_column("ra", [ra]).append_column("dec", [np.zeros(len(ra))])
+
+
+def test_stars_labelled_by_position_and_their_neighbours_are_not_picked():
+    result = pa.table({"source_id": [1, 2, 3, 4], "prob_lpv": [0.5] * 4, "lpv_class": ["VAR"] * 4})
+    known = placed(pa.table({"source_id": [70, 2, 4], "type": ["SRB"] * 3}), [10.0003, 20, 99])
+    picked = pick(placed(result, [10, 20, 20.001, 40]), 0, 9, known)
+    assert picked["source_id"].to_pylist() == [4]
+
+
+@pytest.mark.parametrize("names", [{}, {"Name": ["R And", "W And"]}])
+def test_a_verdict_replaces_the_label_at_its_position(names):
+    labels = pa.table(names | {"Type": ["SRB", "Mira"], "split": ["test", "train"]})
+    verdicts = placed(review(["var", "ok", None, None]), [10, 20, 30, 40])
+    merged = merge(verdicts, placed(labels, [10.0003, 50]))[0]
+    assert merged["group"].to_pylist() == ["M", "VAR", "LPV_II"]
+    again = match_labels(merged, verdicts.select(["source_id"])).labels
+    assert again.group.tolist() == ["VAR", "LPV_II", "", ""]
+    assert again.split.tolist() == ["test", "train", "", ""]
+
+
+def test_another_stars_label_is_not_lost_to_a_shared_id():
+    labels = placed(pa.table({"source_id": [1], "group": ["M"]}), [200.0])
+    with pytest.raises(GpuvarError, match="id 1 to a star elsewhere"):
+        merge(placed(review(["ok"] * 4), [10, 20, 30, 40]), labels)
 
 
 @pytest.mark.parametrize(

@@ -80,32 +80,32 @@ stars = zip(*(np.split(table[name].to_numpy(), starts) for name in ("time", "mag
 columns = np.array([features(*star) for star in stars]).T
 pq.write_table(pa.table(dict(zip("abcdefghi", columns))), sys.argv[2])
 """
-REVIEW_SCRIPT = """
-import sys, pandas as pd
-result, labels = map(pd.read_parquet, sys.argv[1:3])
-result = result[~result.source_id.isin(labels.source_id)]
-doubt = (result.prob_lpv - 0.5).abs()
-sure = result[doubt > 0.4].sample(frac=1).groupby("lpv_class").head(50)
-pd.concat([result.loc[doubt.nsmallest(200).index], sure]).to_csv(sys.stdout)
+MATCH = """
+import sys, numpy as np, pandas as pd
+from scipy.spatial import KDTree
+def vectors(table):
+    ra, dec = np.radians([table.ra, table.dec])
+    return np.c_[np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)]
+stars, labels = map(pd.read_parquet, sys.argv[1:3])
+apart, rows = KDTree(vectors(labels)).query(vectors(stars), distance_upper_bound=2.4e-5)
 """
-RELABEL_SCRIPT = """
-import sys, pandas as pd
-review, labels = map(pd.read_parquet, sys.argv[1:3])
-review["group"] = review.verdict.where(review.verdict != "ok", review.lpv_class)
-labels = pd.concat([labels, review[["source_id", "group"]]])
+REVIEW_SCRIPT = f"""{MATCH}
+stars = stars[~stars.source_id.isin(labels.source_id) & np.isinf(apart)]
+doubt = (stars.prob_lpv - 0.5).abs()
+sure = stars[doubt > 0.4].sample(frac=1).groupby("lpv_class").head(50)
+pd.concat([stars.loc[doubt.nsmallest(200).index], sure]).to_csv(sys.stdout)
+"""
+RELABEL_SCRIPT = f"""{MATCH}
+stars["group"] = stars.verdict.where(stars.verdict != "ok", stars.lpv_class)
+labels = pd.concat([labels.drop(index=rows[np.isfinite(apart)]), stars[["source_id", "group"]]])
 labels.drop_duplicates("source_id", keep="last").to_csv(sys.stdout)
 """
-CHECK_SCRIPT = """
-import sys, numpy as np, pandas as pd
-from astropy.coordinates import SkyCoord
-result, known = map(pd.read_parquet, sys.argv[1:3])
-result = result[result.prob_lpv > 0.5]
-miras = result[result.amplitude > 0.4]
+CHECK_SCRIPT = f"""{MATCH}
+miras = stars[(stars.prob_lpv > 0.5) & (stars.amplitude > 0.4)]
 print(np.polyfit(np.log10(miras.best_period), np.log10(miras.amplitude), 1, cov=True))
-ours, theirs = (SkyCoord(t.ra.to_numpy(), t.dec.to_numpy(), unit="deg") for t in (result, known))
-rows, apart, _ = ours.match_to_catalog_sky(theirs)
-known, result = known.iloc[rows[apart.arcsec < 6]], result[apart.arcsec < 6]
-print(known.group.value_counts(), np.mean(abs(result.best_period / known.period.values - 1) < 0.1))
+found = np.isfinite(apart) & (stars.prob_lpv > 0.5)
+stars, labels = stars[found], labels.iloc[rows[found]]
+print(labels.group.value_counts(), np.mean(abs(stars.best_period / labels.period.values - 1) < 0.1))
 """
 
 
@@ -158,11 +158,11 @@ def rows(bench: Bench) -> None:
 
     for stars in RESULT_STARS:
         result, labels, review = (partial(_file, stars, n) for n in ("result", "labels", "review"))
-        for command, given, option, name, script in (
-            ("lpv-review", result, "--labels", "pandas", REVIEW_SCRIPT),
-            ("lpv-relabel", review, "--labels", "pandas", RELABEL_SCRIPT),
-            ("lpv-check", result, "--catalogue", "astropy", CHECK_SCRIPT),
+        for command, given, option, script in (
+            ("lpv-review", result, "--labels", REVIEW_SCRIPT),
+            ("lpv-relabel", review, "--labels", RELABEL_SCRIPT),
+            ("lpv-check", result, "--catalogue", CHECK_SCRIPT),
         ):
             ours = bench.command(command, given, option, labels)
-            theirs = bench.script(script, given, labels)
-            bench.row(f"`gpuvar {command}`", f"{stars:,} stars", ours, {name: theirs})
+            theirs = {"pandas and SciPy": bench.script(script, given, labels)}
+            bench.row(f"`gpuvar {command}`", f"{stars:,} stars", ours, theirs)

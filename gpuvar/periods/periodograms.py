@@ -19,7 +19,7 @@ from gpuvar.periods import methods
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
 from gpuvar.periods.search import Search
-from gpuvar.periods.significance import false_alarm
+from gpuvar.periods.significance import false_alarm, level
 from gpuvar.periods.sweeps import Grids, in_batches_of, power_at, power_on
 
 POWERS_A_POINT = 16
@@ -144,11 +144,7 @@ def false_alarm_level(
     n, bandwidth, chance = _sampling(curves, max_frequency, harmonics, probability)
     if not ((chance > 0) & (chance < 1)).all():
         raise GpuvarError("a false-alarm probability must lie between 0 and 1")
-    level = 0.5 + 0 * n * chance
-    for halvings in range(2, 42):
-        too_low = false_alarm(level, n, bandwidth, harmonics) > chance
-        level += np.where(too_low, 1, -1) * 0.5**halvings
-    return level
+    return level(chance, n, bandwidth, harmonics)
 
 
 def _sampling(

@@ -12,7 +12,7 @@ import numpy as np
 import gpuvar
 from gpuvar.periods.methods import SEARCHES
 from speed.loads import DENSE, HUGE, LOADS, MANY, ONE, SPARSE, THOUSAND, Load, Star, scratch
-from speed.peers import MAX_FREQUENCY, grid, lomb_scargle
+from speed.peers import MAX_FREQUENCY, OVERSAMPLING, grid, lomb_scargle
 from speed.timing import Bench, Timer
 
 FOLDING = ("bls", "string-length", "supersmoother")

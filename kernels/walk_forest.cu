@@ -1,5 +1,7 @@
-// A random forest's class probabilities for one row of features.
+// A random forest's class probabilities for rows of features.
 #include "block.cuh"
+
+constexpr int FOREST_ROWS = 128;  // in one job, so that a tree stays in cache for many
 
 // Tree t has its root at t. A leaf is its own child and has an infinite threshold.
 struct TreeNode {
@@ -13,29 +15,38 @@ DEVICE void walk_forest(int job,
                         const float* features IN(rows, width),
                         const TreeNode* nodes IN(nodes),
                         const uint8* votes IN(leaves, classes),
+                        int rows,
                         int width,
                         int classes,
                         int trees,
-                        int depth,
-                        float* chances OUT(rows, classes),
-                        int* at SCRATCH(trees)) {
-  const float* row = features + int64(job) * width;
-  for (int tree : each(trees)) at[tree] = tree;
-  // Level by level, so that the walks wait for memory together and never branch.
-  for (int level = 0; level < depth; ++level)
-    for (int tree : each(trees)) {
-      const TreeNode node = nodes[at[tree]];
-      at[tree] = node.child + (row[node.feature] > node.threshold);
+                        float* chances OUT(rows, classes)) {
+  constexpr int TOGETHER = 8;  // So many walks wait for memory at once.
+  const int count = lesser(FOREST_ROWS, rows - job * FOREST_ROWS);
+  features += int64(job) * FOREST_ROWS * width, chances += int64(job) * FOREST_ROWS * classes;
+  for (int first = 0; first < trees; first += TOGETHER)
+    for (int row : each(count)) {
+      const float* feature = features + row * width;
+      int at[TOGETHER];
+      UNROLL for (int k = 0; k < TOGETHER; ++k) at[k] = lesser(first + k, trees - 1);
+      for (int moved = 1; moved;) {
+        moved = 0;
+        UNROLL for (int k = 0; k < TOGETHER; ++k) {
+          const TreeNode node = nodes[at[k]];
+          moved |= node.child ^ at[k];
+          at[k] = node.child + (feature[node.feature] > node.threshold);
+        }
+      }
+      UNROLL for (int k = 0; k < TOGETHER; ++k) at[k] = nodes[at[k]].leaf;
+      for (int c = 0; c < classes; ++c) {
+        int sum = 0;
+        UNROLL for (int k = 0; k < TOGETHER; ++k) sum += first + k < trees ? votes[int64(at[k]) * classes + c] : 0;
+        chances[row * classes + c] += sum;
+      }
     }
-  for (int tree : each(trees)) at[tree] = nodes[at[tree]].leaf;
-  chances += int64(job) * classes;
-  float total = 0;
-  for (int c = 0; c < classes; ++c) {
-    const int sum = sum_over(trees, [&](int tree) { return int(votes[int64(at[tree]) * classes + c]); });
-    if (first_thread()) chances[c] = sum;
-    total += sum;
+  for (int row : each(count)) {
+    float total = 0;
+    for (int c = 0; c < classes; ++c) total += chances[row * classes + c];
+    for (int c = 0; c < classes; ++c) chances[row * classes + c] /= total;
   }
-  if (first_thread())
-    for (int c = 0; c < classes; ++c) chances[c] /= total;
 }
-KERNEL(walk_forest, 64)
+KERNEL(walk_forest, 128)

@@ -1,29 +1,21 @@
 """The features of Table 2 of Jayasinghe et al. (2019), in both versions of its classifier."""
 
+from collections.abc import Collection
+from functools import cache
+
 import numpy as np
 
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.crossmatch.quantities import DERIVED, GIVEN
 from gpuvar.curves import LightCurves
 from gpuvar.device.declarations import descriptions
+from gpuvar.periods.centred import Centred
 from gpuvar.periods.fits import fourier_fits
-from gpuvar.series import Series
+from gpuvar.periods.search import Search
 
 V1 = (
-    *("log_period", "j_k", "bp_rp", "abs_g", "a2", "b2", "a4", "b4"),
-    *(
-        "r41",
-        "r31",
-        "r21",
-        "r32",
-        "r42",
-        "r43",
-        "phi41",
-        "phi31",
-        "phi21",
-        "best_order",
-        "chi2_dof",
-    ),
+    *("log_period", "j_k", "bp_rp", "abs_g", "a2", "b2", "a4", "b4", "r41", "r31", "r21", "r32"),
+    *("r42", "r43", "phi41", "phi31", "phi21", "best_order", "chi2_dof"),
     *("spread", "skew", "kurtosis", "m_test", "iqr", "high_low", "rms", "inverse_eta", "slope"),
 )
 V2 = (
@@ -35,8 +27,11 @@ ORDER = 6
 """Of the Fourier series (section 3.6)."""
 RATIOS = ((4, 1), (3, 1), (2, 1), (3, 2), (4, 2), (4, 3))
 PHASE_STEPS = 128
+ORDER_FEATURES = {"best_order", "chi2_dof"}
+"""They take a fit of their own."""
 
 
+@cache
 def feature_columns() -> dict[str, tuple[str, str]]:
     """Each feature's unit and meaning."""
     series = f"of the series of order {ORDER}, with phase 0 at its minimum light"
@@ -58,17 +53,26 @@ def feature_columns() -> dict[str, tuple[str, str]]:
 
 
 def measure_features(
-    curves: LightCurves, series: Series, period: np.ndarray
+    curves: LightCurves, search: Search, period: np.ndarray, wanted: Collection[str] = V1
 ) -> dict[str, np.ndarray]:
-    """Every feature. Those of the light curve are NaN where the period is."""
-    device = series.device
-    statistics = series.launch("magnitude_statistics", main=series.main).statistics
-    statistics = device.records(statistics, "MagnitudeStatistics")
-    fit = fourier_fits(curves, period, device, orders=(ORDER, ORDER), main_band=True)
-    best = fourier_fits(curves, period, device, main_band=True)
+    """Every feature, but NaN for ORDER_FEATURES unless one is `wanted`.
 
-    harmonics = np.arange(ORDER + 1)
-    term = (fit.cosine - 1j * fit.sine)[:, : ORDER + 1]  # mag = Re sum term exp(i k x)
+    Those of the light curve are NaN where the period is.
+    """
+    series, device = search.series, search.series.device
+    statistics = series.launch("magnitude_statistics", main=series.main).statistics
+    main = Centred.of(curves, device, search.stars, main_band=True)
+    fit = main.launch_at("fit_harmonics", 1 / period, min_order=ORDER, max_order=ORDER, penalty=0)
+    fit = device.records(fit.fits, "Harmonics")
+    statistics = device.records(statistics, "MagnitudeStatistics")
+    orders = dict.fromkeys(ORDER_FEATURES, np.full(len(period), np.nan))
+    if ORDER_FEATURES.intersection(wanted):
+        best = fourier_fits(curves, period, device, main_band=True)
+        orders = {"best_order": best.order, "chi2_dof": best.reduced_chi2}
+
+    harmonics, unit = np.arange(ORDER + 1), np.where(fit["order"] > 0, main.stars["scale"], np.nan)
+    # mag = Re sum term exp(i k x)
+    term = (fit["cosine"] - 1j * fit["sine"])[:, : ORDER + 1] * unit[:, None]
     turns = np.exp(2j * np.pi * np.outer(np.arange(PHASE_STEPS), harmonics) / PHASE_STEPS)
     term = term * turns[np.einsum("sk,pk->sp", term, turns).real.argmax(axis=1)]
     slope, bend = (term.imag * harmonics).sum(axis=1), (term.real * harmonics**2).sum(axis=1)
@@ -82,8 +86,7 @@ def measure_features(
         **{f"{name}{k}": scale * part[:, k] for name, part in (("a", a), ("b", b)) for k in (2, 4)},
         **{f"r{i}{j}": size[:, i] / size[:, j] for i, j in RATIOS},
         **{f"phi{k}1": (angle[:, k] - k * angle[:, 1]) % (2 * np.pi) for k in (4, 3, 2)},
-        "best_order": best.order,
-        "chi2_dof": best.reduced_chi2,
+        **orders,
         **{name: statistics[name] for name in descriptions("MagnitudeStatistics")},
     }
     known = {name: np.where(np.isfinite(period + v), v, np.nan) for name, v in found.items()}

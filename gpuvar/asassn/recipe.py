@@ -1,13 +1,15 @@
 """`--model asassn`: the paper's periods, its features, its forest, and then its rules."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.asassn.features import feature_columns, feature_matrix, measure_features
+from gpuvar.asassn.features import V1, feature_columns, feature_matrix, measure_features
 from gpuvar.asassn.folds import Folds, membership, second_peaks
 from gpuvar.asassn.multiples import like_cycles
 from gpuvar.asassn.refinement import BINARIES, TYPE_COLUMNS, Proposal, Refinement, shipped_binaries
@@ -16,11 +18,11 @@ from gpuvar.asassn.verdict import Verdict
 from gpuvar.columns import search_table
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
-from gpuvar.device import Device
+from gpuvar.device import Array, Device
 from gpuvar.errors import GpuvarError
 from gpuvar.models.folder import MANIFEST, read_folder
 from gpuvar.models.forest import Forest
-from gpuvar.periods.asassn import CLIP, asassn_periods
+from gpuvar.periods.asassn import CLIP, choose_frequency
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.search import Search
 from gpuvar.series import Series
@@ -29,12 +31,17 @@ GROUPS_FOREST = "groups.npz"
 
 
 def open_recipe(folder: Path, limits: PeriodRange) -> "AsassnRecipe":
+    groups, binaries = _forests(folder.resolve(), (folder / MANIFEST).read_bytes())
+    return AsassnRecipe(groups, Refinement(Thresholds.read("asassn"), binaries), limits)
+
+
+@lru_cache(maxsize=4)
+def _forests(folder: Path, _manifest_as_cache_key: bytes) -> tuple[Forest, Forest]:
     _, files = read_folder(folder)
     if GROUPS_FOREST not in files:
         raise GpuvarError(f"{folder / MANIFEST} does not list {GROUPS_FOREST}")
     binaries = Forest.from_bytes(files[BINARIES]) if BINARIES in files else shipped_binaries()
-    refinement = Refinement(Thresholds.read("asassn"), binaries)
-    return AsassnRecipe(Forest.from_bytes(files[GROUPS_FOREST]), refinement, limits)
+    return Forest.from_bytes(files[GROUPS_FOREST]), binaries
 
 
 @dataclass(frozen=True)
@@ -44,35 +51,38 @@ class AsassnRecipe:
     limits: PeriodRange
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
-        found, series, features = examine(curves, device, self.limits)
+        search, period, _, features = examine(curves, device, self.limits)
         # The colours that --stars has joined are among the star's own columns.
         columns = {n: features[n] for n in feature_columns() if n not in curves.stars.column_names}
-        stars = device.records(series.stars, "Star")
-        columns = {"best_period": found["best_period"], **columns}
-        return search_table(curves, stars, columns, feature_columns(), found["status"])
+        return search_table(
+            curves, search.stars, {"best_period": period, **columns}, feature_columns()
+        )
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
-        found, series, features = examine(curves, device, self.limits)
+        search, period, cycles, features = examine(
+            curves, device, self.limits, self.forest.features
+        )
+        stars, fits = search.stars, search.fit(1 / period)
         forest, classes = self.forest.on(device, list(feature_columns())), self.forest.classes
         chances = forest.probabilities(device.to_device(feature_matrix(features)), device)
-        chances = np.where(found["status"][:, None] == 0, device.to_host(chances), np.nan)
-        _, typed = judge(
+        _, typed, chances = judge(
             curves,
-            series,
-            found["best_period"],
-            found["cycles"],
+            search.series,
+            period,
+            cycles,
             features["spread"],
             chances,
             classes,
             self.refinement,
         )
-        stars = device.records(series.stars, "Star")
         columns = {
             "type": typed["type"],
             "group": typed["group"],
             "probability": chances.max(axis=1),
             "period": typed["period"],
-            **{name: found[name] for name in ("best_period", "period_err", "false_alarm")},
+            "best_period": period,
+            "period_err": fits["error"] * period**2,
+            "false_alarm": search.false_alarm(fits),
             "amplitude": typed["amplitude_rfr"],
             "mean_mag": np.where(curves.in_magnitudes, stars["mean_mag"], np.nan),
             "epoch": typed["epoch"],
@@ -84,18 +94,18 @@ class AsassnRecipe:
             "amplitude": TYPE_COLUMNS["amplitude_rfr"],
             **{f"prob_{name}": ("", f"The forest's vote for {name}") for name in classes},
         }
-        return search_table(curves, stars, columns, TYPE_COLUMNS | described, found["status"])
+        return search_table(curves, stars, columns, TYPE_COLUMNS | described)
 
 
 def examine(
-    curves: LightCurves, device: Device, limits: PeriodRange
-) -> tuple[dict[str, np.ndarray], Series, dict[str, np.ndarray]]:
-    """The period search's columns with `cycles`, the batch on the device, and the features."""
-    found = asassn_periods(curves, device, limits, star_column(curves.stars, "j_k"))
-    search, period = Search.begin(curves, device, limits, CLIP), found["best_period"]
+    curves: LightCurves, device: Device, limits: PeriodRange, wanted: Collection[str] = V1
+) -> tuple[Search, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """The batch on the device, its periods, the like cycles in each, and its features."""
+    search = Search.begin(curves, device, limits, CLIP)
+    period = 1 / choose_frequency(search, star_column(curves.stars, "j_k"))[0]
     cycles = like_cycles(search, period)
-    features = measure_features(curves, search.series, period / cycles * _kept(cycles))
-    return found | {"cycles": cycles}, search.series, features
+    features = measure_features(curves, search, period / cycles * _kept(cycles), wanted)
+    return search, period, cycles, features
 
 
 def _kept(cycles: np.ndarray) -> np.ndarray:
@@ -109,18 +119,20 @@ def judge(
     period: np.ndarray,
     cycles: np.ndarray,
     amplitude: np.ndarray,
-    chances: np.ndarray,
+    chances: Array,
     classes: tuple[str, ...],
     refinement: Refinement,
-) -> tuple[Verdict, dict[str, Any]]:
-    """Apply the rules to what `examine` found, given (stars, classes) probabilities."""
+) -> tuple[Verdict, dict[str, Any], np.ndarray]:
+    """Apply the rules to what `examine` found, given (stars, classes) probabilities on the device.
+
+    Returns the verdict, its columns, and the probabilities with NaN for a star without a period.
+    """
     device, ok = series.device, np.isfinite(period)
-    frequency = device.to_device(cycles / period)
-    belongs = membership(device.to_device(np.nan_to_num(chances)), classes)
-    second = second_peaks(series, frequency, belongs, refinement.thresholds.limits)
-    folds = Folds.measure(
-        series, frequency, second, [device.to_device(ok)] * 4, refinement.forest(device)
-    )
+    frequency, wanted = device.to_device(cycles / period), [device.to_device(ok)] * 4
+    limits = refinement.thresholds.limits
+    second = second_peaks(series, frequency, membership(chances, classes), limits)
+    folds = Folds.measure(series, frequency, second, wanted, refinement.forest(device))
+    chances = np.where(ok[:, None], device.to_host(chances), np.nan)
     proposal = Proposal(
         stars=device.records(series.stars, "Star"),
         group=np.where(ok, np.array(classes)[chances.argmax(axis=1)], ""),
@@ -131,4 +143,4 @@ def judge(
         amplitude=amplitude,
         notes=[(cycles > 2, "best_period holds several like cycles, and was divided")],
     )
-    return refinement.decide(curves, proposal, folds)
+    return *refinement.decide(curves, proposal, folds), chances

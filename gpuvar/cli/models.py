@@ -74,6 +74,8 @@ def train(
 
     if recipe not in RECIPES:
         raise GpuvarError(f"unknown recipe {recipe!r}: choose {', '.join(RECIPES)}")
+    if seed >= 2**32:  # The limit of scikit-learn and cuML.
+        raise GpuvarError(f"the seed must be below {2**32:,}")
     check_destination(Path(output))
     options = TrainingOptions(
         open_device(device, threads),

@@ -9,14 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from gpuvar.device import Array, Device
-from gpuvar.device.declarations import dtype
+from gpuvar.device.declarations import constant, dtype
 from gpuvar.errors import GpuvarError
+from gpuvar.models.trees import feature_columns
 
 VOTES = 255
 """What a leaf shares among the classes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forest:
     """Nodes are numbered level by level over all the trees, so only the splits need be stored:
     the children of split k are nodes `trees + 2 k` and the next."""
@@ -55,7 +56,7 @@ class Forest:
         return cls(tuple(features), tuple(classes), feature, threshold, votes)
 
     def to_bytes(self) -> bytes:
-        np.savez_compressed(file := io.BytesIO(), **self.__getstate__())
+        np.savez_compressed(file := io.BytesIO(), **vars(self))
         return file.getvalue()
 
     @classmethod
@@ -86,31 +87,18 @@ class Forest:
 
     def on(self, device: Device, names: Sequence[str]) -> "DeviceForest":
         """Ready for rows whose columns are the features in `names`."""
-        key = (tuple(names), device.name, device.xp)
-        placed = self.__dict__.setdefault("_placed", {})
-        if key not in placed:
-            placed[key] = self._place(device, list(names))
-        return placed[key]
+        arrays = device.resident(self, self._arrays, tuple(names))
+        return DeviceForest(arrays["nodes"], arrays["votes"], self.trees)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_placed"}
-
-    def _place(self, device: Device, names: list[str]) -> "DeviceForest":
-        if unknown := set(self.features) - set(names):
-            raise GpuvarError(f"the model needs the feature {min(unknown)}: upgrade gpuvar")
-        splits = self.feature >= 0
-        before = np.append(0, np.cumsum(splits))
+    def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        splits, index = self.feature >= 0, np.arange(len(self.feature), dtype=np.int32)
+        before = np.cumsum(splits, dtype=np.int32) - splits
         nodes = np.zeros(len(splits), dtype("TreeNode"))
-        nodes["threshold"] = np.inf
-        nodes["threshold"][splits] = self.threshold
-        nodes["feature"] = np.array([names.index(name) for name in self.features])[self.feature]
-        nodes["child"] = np.where(splits, self.trees + 2 * before[:-1], np.arange(len(nodes)))
-        nodes["leaf"] = np.arange(len(nodes)) - before[:-1]
-        depth, level_end = 0, self.trees
-        while level_end < len(nodes):
-            depth, level_end = depth + 1, self.trees + 2 * before[level_end]
-        packed = device.to_device(nodes.view(np.uint8).reshape(len(nodes), -1))
-        return DeviceForest(packed, device.to_device(self.votes), self.trees, depth)
+        nodes["threshold"] = np.where(splits, np.append(self.threshold, 0).take(before), np.inf)
+        nodes["feature"] = feature_columns(self.features, names).take(self.feature)
+        nodes["child"] = np.where(splits, self.trees + 2 * before, index)
+        nodes["leaf"] = index - before
+        return {"nodes": nodes, "votes": self.votes}
 
 
 @dataclass(frozen=True)
@@ -118,18 +106,17 @@ class DeviceForest:
     nodes: Array
     votes: Array
     trees: int
-    depth: int
 
     def probabilities(self, features: Array, device: Device) -> Array:
         """(rows, classes), on the device."""
         return device.launch(
             "walk_forest",
-            len(features),
+            -(-len(features) // constant("FOREST_ROWS")),
             features=features,
             nodes=self.nodes,
             votes=self.votes,
+            rows=len(features),
             width=features.shape[1],
             classes=self.votes.shape[1],
             trees=self.trees,
-            depth=self.depth,
         ).chances

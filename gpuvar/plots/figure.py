@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from gpuvar.periods.limits import PeriodRange
@@ -26,6 +25,7 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
     "font.size": 8.5,
     "axes.linewidth": 0.7,
+    "axes.titley": 1.0,  # Else each drawing measures the axes, to place a title.
     "legend.fontsize": 7.5,
     "legend.frameon": False,
     "legend.handlelength": 1.2,
@@ -111,6 +111,8 @@ def sheet_figure(stars: Sequence[Star]) -> Figure:
 
 
 def save_pages(figures: Iterable[Figure], path: Path, dpi: int) -> None:
+    from matplotlib.backends.backend_pdf import PdfPages
+
     # The fonts are written when the file is closed, so the style must outlast it.
     with matplotlib.rc_context(STYLE), PdfPages(path) as pages:
         for figure in figures:

@@ -5,8 +5,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
-from scipy.ndimage import maximum_filter, median_filter, uniform_filter
 
 from gpuvar.curves import LightCurves
 from gpuvar.device.declarations import constant
@@ -27,7 +25,7 @@ MISSED_ECLIPSE = 10
 OVERSHOOT, MISFIT, KNOTS = 0.05, 2, 25
 """A fit fails if it leaves the points' range by this share of it, or if they scatter about it
 this many times more than from one phase to the next. Medians in so many bins then stand in."""
-PERIOD_BINS, WINDOW_PEAKS = 900, 2
+PERIOD_BINS, FULL_BIN, WINDOW_PEAKS = 900, 2, 2
 
 
 @dataclass(frozen=True)
@@ -162,10 +160,12 @@ class Star:
             return periodograms.periodogram(curve, frequency, method, "cpu")[0]
 
         def envelope(method: str) -> np.ndarray:
-            """At long periods a bin is narrower than the even grid's step."""
-            highest = np.maximum.reduceat(powers(even, method), starts)
-            filled = np.diff(starts, append=len(even)) > 0
-            return np.fmax(powers(centres, method), np.where(filled, highest, 0))
+            """At long periods a bin holds too few points of the even grid, or none."""
+            held = np.diff(starts, append=len(even))
+            highest = np.where(held > 0, np.maximum.reduceat(powers(even, method), starts), 0)
+            if (few := held < FULL_BIN).any():
+                highest[few] = np.fmax(highest[few], powers(centres[few], method))
+            return highest
 
         single, double = powers(np.array([1, 2]) / self.period, "gls")
         peak = self.period / (2 if double > single else 1)
@@ -189,6 +189,8 @@ def _fails(values: np.ndarray, drawn: np.ndarray, phase: np.ndarray, mag: np.nda
 
 def _interpolated(grid: np.ndarray, phase: np.ndarray, mag: np.ndarray) -> np.ndarray:
     """Through the medians of phase bins, and never outside the range of two neighbours."""
+    from scipy.interpolate import PchipInterpolator
+
     bins = (phase * KNOTS).astype(int).clip(max=KNOTS - 1)
     x, y = np.array([np.median([phase[bins == b], mag[bins == b]], 1) for b in np.unique(bins)]).T
     return PchipInterpolator(np.concatenate([x - 1, x, x + 1]), np.tile(y, 3))(grid)
@@ -196,6 +198,8 @@ def _interpolated(grid: np.ndarray, phase: np.ndarray, mag: np.ndarray) -> np.nd
 
 def _smoothed(curve: LightCurves, period: float, phase: np.ndarray) -> np.ndarray:
     """SuperSmoother, giving way to a running median in an eclipse too narrow for its spans."""
+    from scipy.ndimage import maximum_filter, median_filter, uniform_filter
+
     order, width = np.argsort(phase), max(5, len(phase) // 150 | 1)
     smooth = (curve.mag - fits.supersmoother_residuals(curve, [period], "cpu"))[order]
     missed = np.nan_to_num(median_filter(curve.mag[order], width, mode="wrap") - smooth)

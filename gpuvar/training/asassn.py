@@ -128,9 +128,11 @@ def measure_examples(
         curves = LightCurves.concatenate([curves, made])
         labels = Labels.concatenate([labels, Labels.from_table(truth)])
 
+    used = V1 if options.refine else V2
+
     def job(batch: LightCurves, device: Device) -> tuple[np.ndarray, ...]:
-        found, _, features = examine(batch, device, PeriodRange())
-        return found["best_period"], found["cycles"], feature_matrix(features)
+        _, period, cycles, features = examine(batch, device, PeriodRange(), used)
+        return period, cycles, feature_matrix(features)
 
     options.report(f"Finding the periods and features of {len(curves):,} stars")
     period, cycles, matrix = map(
@@ -205,13 +207,13 @@ def refined(
     for batch in curves.batches(device.batch_points, device.batch_stars):
         stars = np.arange(start, start := start + len(batch))
         series, some = Series.prepare(batch, device, PeriodRange()), examples[stars]
-        verdict, _ = judge(
+        verdict, *_ = judge(
             batch,
             series,
             some.period,
             some.cycles,
             some.features["spread"],
-            chances[stars],
+            device.to_device(chances[stars]),
             classes,
             refinement,
         )

@@ -19,7 +19,11 @@ def forest_class(device: Device) -> Any:
         if device.name == "cpu":
             from sklearn.ensemble import RandomForestClassifier
         else:
+            # Importing cuML takes CuPy off its memory pool, without which arrays are slow to make.
+            allocator = device.xp.cuda.get_allocator()
             from cuml.ensemble import RandomForestClassifier
+
+            device.xp.cuda.set_allocator(allocator)
     except ImportError as error:
         mend = "run `pip install '.[train]'` in gpuvar's folder"
         mend = mend if device.name == "cpu" else "install `cuml-cu13`, or pass --device cpu"

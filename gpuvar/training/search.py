@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-import xgboost
 
 from gpuvar.batching import map_batches
 from gpuvar.curves import LightCurves
@@ -21,6 +20,7 @@ from gpuvar.periods.candidates import Candidates, rank, refine, screen
 from gpuvar.periods.finalists import finalists
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
+from gpuvar.training.boosting import boost
 from gpuvar.training.descent import Descent, fit_network, posterior_gap
 
 RANKER = {"eta": 0.2, "max_depth": 6, "max_bin": 128, "subsample": 0.8, "colsample_bynode": 0.4}
@@ -118,16 +118,14 @@ def fit_ranker(
     stars = np.flatnonzero(fit)[kept]
     features, right = features[stars].reshape(-1, len(names)), right[stars]
 
-    def objective(margins: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
+    def objective(margins: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
         chance, gap = posterior_gap(margins.reshape(right.shape), right)
         curvature = np.maximum(2 * chance * (1 - chance), np.float32(1e-6))
         return (weight * gap).ravel(), (weight * curvature).ravel()
 
-    settings = RANKER | {"base_score": 0, "device": device.name, "nthread": device.threads}
-    data = xgboost.QuantileDMatrix(
-        features, np.zeros(len(features)), max_bin=int(RANKER["max_bin"]), nthread=device.threads
-    )
-    return Trees.from_booster(xgboost.train(settings, data, RANKER_ROUNDS, obj=objective), names)
+    settings = RANKER | {"base_score": 0}
+    booster = boost(features, np.zeros(len(features)), settings, RANKER_ROUNDS, device, objective)
+    return Trees.from_booster(booster, names)
 
 
 def fit_chooser(

@@ -55,9 +55,11 @@ def reference():
     }
 
 
-def test_every_feature_of_the_light_curve(prepared):
+def test_every_feature_of_the_light_curve(device):
     curves, expected = ref.batch(STAR), reference()
-    found = measure_features(curves, prepared(curves)[0], np.array([PERIOD]))
+    found = measure_features(
+        curves, Search.begin(curves, device, PeriodRange()), np.array([PERIOD])
+    )
     assert (len(V1), len(V2), {*V1, *V2}) == (28, 17, set(feature_columns()))
     assert {name for name in found if np.isfinite(found[name][0])} == set(expected)
     for name, value in expected.items():

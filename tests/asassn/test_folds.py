@@ -116,7 +116,7 @@ def test_a_stored_forest_predicts_as_scikit_learn_does(grown, device):
 @pytest.mark.parametrize("part", ["feature", "threshold", "votes"])
 def test_a_damaged_forest_is_refused(grown, part):
     _, forest = grown
-    damaged = Forest(**forest.__getstate__() | {part: getattr(forest, part)[:-1]})
+    damaged = Forest(**vars(forest) | {part: getattr(forest, part)[:-1]})
     for stored in (damaged.to_bytes(), forest.to_bytes()[:200]):
         with pytest.raises(gpuvar.GpuvarError, match="damaged"):
             Forest.from_bytes(stored)

@@ -110,7 +110,9 @@ def test_a_gpu_trains_with_cuml_and_stores_the_same_format(monkeypatch):
         np.ones(80),
         {"n_estimators": 5, "max_depth": 3},
     )
-    gpu = TrainingOptions(SimpleNamespace(name="cuda:0"))
+    restored = []
+    cuda = SimpleNamespace(get_allocator=lambda: "pool", set_allocator=restored.append)
+    gpu = TrainingOptions(SimpleNamespace(name="cuda:0", xp=SimpleNamespace(cuda=cuda)))
     monkeypatch.setitem(sys.modules, "cuml.ensemble", None)
     with pytest.raises(gpuvar.GpuvarError, match="--device cpu"):
         grow(*given, gpu)
@@ -119,6 +121,7 @@ def test_a_gpu_trains_with_cuml_and_stores_the_same_format(monkeypatch):
     )
     (one, _), (other, _) = grow(*given, gpu), grow(*given, TrainingOptions(Cpu(1)))
     np.testing.assert_equal(vars(one), vars(other))
+    assert restored == ["pool"]
 
 
 @pytest.mark.gpu

@@ -1,6 +1,5 @@
 """Boosted trees, and the random search for their hyperparameters (section 3.1)."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +8,11 @@ import xgboost
 from scipy.stats import loguniform, randint, uniform
 from sklearn.model_selection import ParameterSampler
 
-from gpuvar.errors import GpuvarError
 from gpuvar.lpv.classes import CLASSES, NONVAR, lpv_probability
 from gpuvar.lpv.fitting.examples import LpvExamples
 from gpuvar.lpv.fitting.resampling import TrainingSet, model_features
 from gpuvar.training import TrainingOptions
+from gpuvar.training.boosting import boost
 
 FOLDS = 5
 PAPER_SETTINGS = {
@@ -47,22 +46,14 @@ SPACE = {
 def fit_trees(
     data: TrainingSet, settings: dict[str, Any], options: TrainingOptions
 ) -> xgboost.Booster:
-    device = options.device
-    parameters = settings | {
+    parameters: dict[str, Any] = settings | {
         "objective": "multi:softprob",
         "num_class": len(CLASSES),
         "grow_policy": "lossguide",
-        "device": device.name,
-        "nthread": device.threads,
         "seed": options.seed,
     }
     rounds = parameters.pop("n_estimators")
-    matrix = xgboost.QuantileDMatrix(data.features, data.kind, nthread=device.threads)
-    booster = xgboost.train(parameters, matrix, rounds)
-    # XGBoost falls back to the CPU with only a warning.
-    if json.loads(booster.save_config())["learner"]["generic_param"]["device"] != device.name:
-        raise GpuvarError(f"XGBoost cannot train on {device.name}: pass --device cpu")
-    return booster
+    return boost(data.features, data.kind, parameters, rounds, options.device)
 
 
 def predicted(booster: xgboost.Booster, data: TrainingSet, examples: LpvExamples) -> np.ndarray:

@@ -74,13 +74,13 @@ def file_seconds(source: str = "Parquet", output: str = "Parquet") -> FileCosts:
 
 
 def reading(folder: Path, name: str, threads: int) -> int:
-    return sum(map(len, Reader(folder / name)))
+    return sum(map(len, Reader(folder / name, threads=threads)))
 
 
 def writing(folder: Path, name: str, threads: int) -> int:
     table = pa.ipc.open_file(pa.memory_map(str(folder / "result.arrow"))).read_all()
     batches = (table.slice(at, BATCH_STARS) for at in range(0, len(table), BATCH_STARS))
-    write(batches, folder / name)
+    write(batches, folder / name, threads)
     return len(table)
 
 
@@ -166,15 +166,19 @@ def _make_input(path: Path) -> None:
         pq.write_table(table, path)
 
 
-def _with_result(folder: Path) -> Path:
-    """Stores a result of `classify`, stretched so that its ids and numbers do not repeat."""
+def stretched_result(stars: int) -> pa.Table:
+    """A result of `classify`, with so many rows, whose ids and numbers do not repeat."""
     few, random = gpuvar.classify(gpuvar.simulate(64)[0], threads=1), np.random.default_rng(0)
-    table = few.take(random.integers(0, len(few), RESULT_STARS))
+    table = few.take(random.integers(0, len(few), stars))
     for place, field in enumerate(table.schema):
         if pa.types.is_floating(field.type):
-            values = table[place].to_numpy() * random.uniform(0.9, 1, RESULT_STARS)
+            values = table[place].to_numpy() * random.uniform(0.9, 1, stars)
             table = table.set_column(place, field, to_arrow(values).cast(field.type))
-    table = table.set_column(0, "source_id", to_arrow(np.arange(RESULT_STARS) + 10**12))
+    return table.set_column(0, "source_id", to_arrow(np.arange(stars) + 10**12))
+
+
+def _with_result(folder: Path) -> Path:
+    table = stretched_result(RESULT_STARS)
     with pa.ipc.new_file(str(folder / "result.arrow"), table.schema) as writer:
         writer.write_table(table)
     return folder

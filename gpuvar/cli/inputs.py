@@ -90,6 +90,7 @@ def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         reader = _reader(**{name: arguments.pop(name) for name in reading})
+        reader.threads = arguments.get("threads")
         tables = [arguments.get(name) or [] for name in TABLE_OPTIONS]
         others = [
             path for given in tables for path in (given if isinstance(given, list) else [given])

@@ -76,8 +76,8 @@ def runs_job(command: Callable[..., "Work"]) -> Callable[..., None]:
 
 def _anywhere(options: dict[str, Any], file_options: tuple[str, ...]) -> dict[str, Any]:
     """The options with paths that mean the same in another folder, or on another node."""
+    from gpuvar.io.urls import absolute
     from gpuvar.models.folder import SHIPPED, locate
-    from gpuvar.survey.listing import absolute
 
     for name in file_options:
         if given := options[name]:
@@ -90,7 +90,7 @@ def _anywhere(options: dict[str, Any], file_options: tuple[str, ...]) -> dict[st
 
 def _is_result(output: str) -> bool:
     """A result that is there already needs no slash after its name."""
-    from gpuvar.survey.manifest import MANIFEST
+    from gpuvar.io.datasets import MANIFEST
 
     return Path(output, MANIFEST).expanduser().is_file()
 
@@ -159,7 +159,7 @@ def _write_file(
                 matched.update({name: len(table) - table[name].null_count for name in joined})
                 yield table
 
-    write(tables(), output)
+    write(tables(), output, task.threads)
     if task.options.get("stars") and counts and not matched.total():
         say(
             "gpuvar: --stars gave no star a colour or a distance: either it holds none for these "

@@ -88,7 +88,7 @@ class Catalogue:
 def read_catalogues(source: Any, required: bool = True) -> list[Catalogue]:
     """A table in memory, or those in a file. Unless `required`, a useless one is passed over."""
     if not isinstance(source, str | os.PathLike):
-        return list(_catalogue(memory_sheet(source), required))
+        return list(_catalogue(memory_sheet(source), required, Journal()))
     return list(_from_file(os.fspath(source), _catalogue, required))
 
 
@@ -98,12 +98,12 @@ def read_excerpts(path: str) -> Iterator[Excerpt]:
 
 
 def _from_file(
-    path: str, read: Callable[[Sheet, bool], Iterator[Any]], required: bool
+    path: str, read: Callable[[Sheet, bool, Journal], Iterator[Any]], required: bool
 ) -> Iterator[Any]:
     journal = Journal()
     with journal.reading(path):
         for part in open_sources(path, journal):
-            yield from read(open_sheet(part, journal), required)
+            yield from read(open_sheet(part), required, journal)
     if problems := journal.failures or journal.notices:
         raise GpuvarError(problems[0].replace(": skipped", ": there are"))
 
@@ -114,8 +114,8 @@ def find_column(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
     return next((c for p in spellings for c in spelt if re.fullmatch(p, spelt[c])), None)
 
 
-def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
-    if not (excerpts := list(_excerpts(sheet, required))):
+def _catalogue(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Catalogue]:
+    if not (excerpts := list(_excerpts(sheet, required, journal))):
         return
     values, texts, offsets = zip(*excerpts, strict=True)
     columns = {name: np.concatenate([chunk[name] for chunk in values]) for name in values[0]}
@@ -130,7 +130,7 @@ def _catalogue(sheet: Sheet, required: bool) -> Iterator[Catalogue]:
     yield Catalogue(columns, ids[rows], rows)
 
 
-def _excerpts(sheet: Sheet, required: bool) -> Iterator[Excerpt]:
+def _excerpts(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Excerpt]:
     available = sheet.schema.names
     found = {name: c for name, q in GIVEN.items() if (c := find_column(q.spellings, available))}
     if not {"ra", "dec"} <= set(found):
@@ -150,7 +150,7 @@ def _excerpts(sheet: Sheet, required: bool) -> Iterator[Excerpt]:
     offset = find_column(quantities.SEPARATION, available)
     wanted = filter(None, [*found.values(), *errors.values(), *qualities, key, cloud, offset])
     selected = list(dict.fromkeys(wanted))
-    for table in sheet.read(selected):
+    for table in sheet.read(selected, journal):
         columns, rest = _piece(table, sheet, found, errors, qualities)
         if cloud:
             text = pc.utf8_upper(_id_text(rest[cloud].combine_chunks()))
@@ -248,7 +248,5 @@ def id_keys(text: pa.Array, width: int | None = None) -> tuple[np.ndarray, np.nd
     length, width = cells.to_numpy(pc.binary_length(text)), width or _longest(text)
     usable = (length > 0) & (length <= width)
     keys = np.zeros(len(text), f"S{width}")
-    padded = pc.ascii_rpad(text.filter(to_arrow(usable)), width).cast(pa.binary(width))
-    if len(padded):
-        keys[usable] = np.frombuffer(padded.buffers()[1], keys.dtype, len(padded))
+    keys[usable] = cells.fixed_width(text.filter(to_arrow(usable)), width, " ")
     return keys, usable

@@ -13,7 +13,7 @@ from gpuvar.crossmatch.photometry import star_column
 from gpuvar.crossmatch.quantities import GAIA_RADIUS, INFRARED_RADIUS
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers import memory_sheet
-from gpuvar.io.journal import one_line
+from gpuvar.io.journal import Journal, one_line
 
 CATALOGUES = {
     "Gaia DR3": ("vizier:I/355/gaiadr3", GAIA_RADIUS),
@@ -71,4 +71,4 @@ def _query(service: Any, upload: dict[str, np.ndarray], table: str, radius: floa
             selection="best",
         )
     sheet = memory_sheet(answer)
-    return pa.concat_tables(sheet.read(sheet.schema.names))
+    return pa.concat_tables(sheet.read(sheet.schema.names, Journal()))

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 def described(name: str, kind: pa.DataType, description: str, unit: str = "") -> pa.Field:
     """A column that carries its description and unit into every output format."""
-    return pa.field(
-        name, kind, metadata={"description": description} | ({"unit": unit} if unit else {})
-    )
+    notes = {"description": description, "unit": unit}
+    return pa.field(name, kind, metadata={key: text for key, text in notes.items() if text})
 
 
 def to_arrow(values: NDArray[Any] | Sequence[str]) -> pa.Array:

@@ -17,17 +17,18 @@ def read(
     *,
     band: str | None = None,
     columns: Mapping[str, str] | None = None,
+    threads: int | None = None,
     **options: Any,
 ) -> LightCurves:
     """Read light curves into memory.
 
     `source` is a file, folder, archive or glob; a pandas, astropy, Arrow or cuDF table; or a list
-    of those. The keywords are those of `ReadOptions`. An unreadable file among readable ones is a
-    warning, and notices go to the `gpuvar` logger.
+    of those. `threads` defaults to every core, and the other keywords are those of `ReadOptions`.
+    An unreadable file among readable ones is a warning, and notices go to the `gpuvar` logger.
     """
     if isinstance(source, LightCurves):
         return source
-    reader = Reader(source, ReadOptions(band=band, columns=columns, **options))
+    reader = Reader(source, ReadOptions(band=band, columns=columns, **options), threads)
     curves = LightCurves.concatenate(list(reader))
     for failure in reader.failures:
         warnings.warn(failure, stacklevel=2)

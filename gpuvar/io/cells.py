@@ -3,7 +3,7 @@
 Nothing here makes an Arrow scalar or calls `to_numpy`: either would import pandas.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpuvar.curves import to_arrow, to_numpy
-from gpuvar.errors import GpuvarError
 
 TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 UNIX_EPOCH_JD = 2440587.5
@@ -45,6 +44,31 @@ def is_text(kind: pa.DataType) -> bool:
 
 def matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return to_numpy(pc.match_substring_regex(cells, pattern))
+
+
+def text_bytes(cells: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The bytes of all the cells, and where each begins. The last place is their end."""
+    cells = cells.cast(pa.string())
+    if not len(cells):
+        return np.zeros(0, np.uint8), np.zeros(1, np.int32)
+    edges = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+    text = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    return text[edges[0] : edges[-1]], edges - edges[0]
+
+
+def begins_with(column: pa.ChunkedArray, characters: str) -> bool:
+    """Whether any cell begins with one of these, found far faster than by a pattern."""
+    is_wanted = np.zeros(256, bool)
+    is_wanted[list(characters.encode())] = True
+    return any(
+        len(text) and is_wanted.take(text.take(edges, mode="clip")[edges < len(text)]).any()
+        for text, edges in map(text_bytes, column.chunks)
+    )
+
+
+def fixed_width(cells: pa.Array, width: int, padding: str) -> NDArray[np.bytes_]:
+    """Text of at most `width` bytes as NumPy holds it. Nulls are not allowed."""
+    return text_bytes(pc.ascii_rpad(cells, width, padding))[0].view(f"S{width}")
 
 
 def only(cells: pa.Array, keep: NDArray[np.bool_]) -> pa.Array:
@@ -112,14 +136,21 @@ def dates(cells: pa.Array) -> Numbers | None:
     year, month, day, fraction, hour, minute, second, zone, zone_minute = (
         np.nan_to_num(numbers(part).values) for part in parts
     )
+    midnight = julian_dates(year, month, day)
+    valid = np.isfinite(midnight)
+    valid &= (hour <= 24) & (minute < 60) & (second < 61)
+    minutes = (hour - zone) * 60 + minute - np.copysign(zone_minute, zone) + second / 60
+    days = midnight + (fraction + minutes / 1440)
+    unreadable = cells.filter(to_arrow(~valid & ~matches(cells, MISSING))).drop_null()
+    return Numbers(np.where(valid, days, np.nan), None, unreadable)
+
+
+def julian_dates(year: NDArray[Any], month: NDArray[Any], day: NDArray[Any]) -> NDArray[np.float64]:
+    """The start of each day, or NaN where the calendar has none such."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     start, end = (m.astype("datetime64[D]").astype(float) for m in (months, months + 1))
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (start + day <= end)
-    valid &= (hour <= 24) & (minute < 60) & (second < 61)
-    minutes = (hour - zone) * 60 + minute - np.copysign(zone_minute, zone) + second / 60
-    days = UNIX_EPOCH_JD + start + day - 1 + (fraction + minutes / 1440)
-    unreadable = cells.filter(to_arrow(~valid & ~matches(cells, MISSING))).drop_null()
-    return Numbers(np.where(valid, days, np.nan), None, unreadable)
+    return np.where(valid, UNIX_EPOCH_JD + start + day - 1, np.nan)
 
 
 def times_of_day(cells: pa.Array, in_hours: bool) -> Numbers | None:
@@ -142,22 +173,6 @@ def times_of_day(cells: pa.Array, in_hours: bool) -> Numbers | None:
     known = hours.values[np.isfinite(hours.values)]
     is_hours = len(known) and 0 <= np.median(known) <= 24
     return hours._replace(values=hours.values / np.float64(24)) if is_hours else None
-
-
-def encode(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int32], pa.Array]:
-    """Runs of equal cells: the code and length of each, and the values in order of first use."""
-    is_coded = pa.types.is_dictionary(cells.type)
-    if pa.types.is_nested(cells.type):
-        raise GpuvarError("a column of lists stands where single ids or names are expected")
-    keys = cells.indices if is_coded else cells
-    if pa.types.is_null(keys.type) or pa.types.is_string_view(keys.type):
-        keys = keys.cast(pa.string())
-    runs = pc.run_end_encode(keys)
-    coded = pc.dictionary_encode(runs.values, null_encoding="encode")
-    values = cells.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
-    lengths = to_numpy(runs.run_ends).copy()
-    lengths[1:] -= lengths[:-1].copy()
-    return to_numpy(coded.indices), lengths, values
 
 
 def unescape(cells: pa.Array) -> pa.Array:

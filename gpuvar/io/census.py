@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io import cells
-from gpuvar.io.extract import Roster
 from gpuvar.io.groups import number_pairs
 from gpuvar.io.journal import Journal
+from gpuvar.io.rosters import Roster
 from gpuvar.io.rows import Rows
 
 MANY_STARS = 20
+Load = Callable[[Journal], tuple[Rows, NDArray[np.float64] | None]]
+"""Gives a chunk's rows, and its stars' positions."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Chunk:
     star_path: str
     """Files with one `star_name` hold one star only if they have this in common too."""
     roster: Roster
-    load: Callable[[], tuple[Rows, NDArray[np.float64] | None]]
-    """Gives the rows and the stars' positions, once, and in the order of the file's chunks."""
+    fetch: Callable[[], Load]
+    """Is called once, in the order of the file's chunks. What it gives may run in any thread."""
     position: NDArray[np.float64] | None = None
     """The same positions, if they are known before loading."""
 

@@ -1,4 +1,4 @@
-"""Binary files and tables in memory, as sheets. astropy is imported only for its own formats."""
+"""Binary files and tables in memory, as sheets. astropy is imported only where it is needed."""
 
 import io
 import sys
@@ -11,17 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuvar.errors import GpuvarError
+from gpuvar.io import fits, votable
 from gpuvar.io.cells import empty_as_null
-from gpuvar.io.journal import Journal
 from gpuvar.io.parquet import open_parquet
-from gpuvar.io.sheet import CHUNK_ROWS, Sheet, distinct, plain
+from gpuvar.io.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Sheet, distinct, plain
 from gpuvar.io.sources import Source
 from gpuvar.io.text import open_text
 
-FITS_BLOCK = 2880
 
-
-def open_sheet(source: Source, journal: Journal, on_gpu: bool = False) -> Sheet:
+def open_sheet(source: Source, on_gpu: bool = False) -> Sheet:
     """The kind of file is told by its first bytes, never by its name."""
     start = source.stream.read(1024)
     source.stream.seek(0)
@@ -30,12 +28,16 @@ def open_sheet(source: Source, journal: Journal, on_gpu: bool = False) -> Sheet:
     if start.startswith(b"ARROW1"):
         return table_sheet(pa.ipc.open_file(source.stream).read_all())
     if start.startswith(b"SIMPLE  ="):
-        return _fits(source.stream)
+        if len(content := source.stream.read()) % fits.BLOCK:
+            raise EOFError
+        return fits.plain_sheet(content) or _astropy_fits(content)
     if b"<VOTABLE" in start or start.startswith(b"<?xml"):
-        return _astropy_file(source.stream, format="votable", table_id=0, use_names_over_ids=True)
+        if (table := votable.plain_table(content := source.stream.read())) is not None:
+            return table_sheet(table)
+        return _astropy_file(content, format="votable", table_id=0, use_names_over_ids=True)
     if start.startswith(b"\\") or (start.startswith(b"|") and _is_ipac(source.stream)):
-        return _astropy_file(source.stream, format="ascii.ipac", guess=False)
-    return open_text(source.stream, journal)
+        return _astropy_file(source.stream.read(), format="ascii.ipac", guess=False)
+    return open_text(source.stream)
 
 
 def _is_ipac(stream: IO[bytes]) -> bool:
@@ -45,15 +47,13 @@ def _is_ipac(stream: IO[bytes]) -> bool:
     return any(line.strip() and b"|" not in line for line in lines)
 
 
-def _fits(stream: IO[bytes]) -> Sheet:
-    from astropy.io import fits
+def _astropy_fits(content: bytes) -> Sheet:
+    from astropy.io import fits as astropy_fits
     from astropy.table import Table
 
-    content = stream.read()
-    if len(content) % FITS_BLOCK:
-        raise EOFError
-    with warnings.catch_warnings(action="ignore"), fits.open(io.BytesIO(content)) as hdus:
-        hdu = next((h for h in hdus if isinstance(h, fits.BinTableHDU | fits.TableHDU)), None)
+    with warnings.catch_warnings(action="ignore"), astropy_fits.open(io.BytesIO(content)) as hdus:
+        tables = astropy_fits.BinTableHDU | astropy_fits.TableHDU
+        hdu = next((h for h in hdus if isinstance(h, tables)), None)
         if hdu is None:
             raise GpuvarError("this FITS file holds no table: it is an image, or truncated")
         if hdu.fileinfo()["datLoc"] + hdu.size > len(content):
@@ -66,12 +66,12 @@ def _fits(stream: IO[bytes]) -> Sheet:
         return table_sheet(_from_astropy(table), {**hdus[0].header, **hdu.header})
 
 
-def _astropy_file(stream: IO[bytes], **how: Any) -> Sheet:
+def _astropy_file(content: bytes, **how: Any) -> Sheet:
     from astropy.table import Table
 
     with warnings.catch_warnings(action="ignore"):
         try:
-            table = Table.read(io.BytesIO(stream.read()), **how)
+            table = Table.read(io.BytesIO(content), **how)
         except ValueError as error:
             raise GpuvarError(f"the table is truncated or damaged: {error}") from None
     return table_sheet(_from_astropy(table))
@@ -98,12 +98,12 @@ def table_sheet(table: pa.Table, header: Mapping[str, Any] | None = None) -> She
     if len(set(table.column_names)) < table.num_columns:
         table = table.rename_columns(distinct(table.column_names))
 
-    def read(columns: Sequence[str]) -> Iterator[pa.Table]:
+    def blocks(columns: Sequence[str]) -> Iterator[Block]:
         for start in range(0, max(len(table), 1), CHUNK_ROWS):
-            yield table.select(columns).slice(start, CHUNK_ROWS)
+            yield Block.of(table.select(columns).slice(start, CHUNK_ROWS))
 
     keywords = {plain(str(key)): str(value) for key, value in (header or {}).items()}
-    return Sheet(table.schema, read, keywords)
+    return Sheet(table.schema, blocks, lambda columns: table.select(columns)[:HEAD_ROWS], keywords)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

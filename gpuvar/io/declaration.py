@@ -6,13 +6,14 @@ the format `needs` it.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gpuvar.io.rows import UPPER_LIMIT, Scale
+from gpuvar.io.sheet import plain
 
 MJD = 2400000.5
 
@@ -23,6 +24,10 @@ class Keyword:
 
     name: str
     factor: float = 1.0
+
+    def number(self, keywords: Mapping[str, str]) -> float:
+        value = re.match(r"[+-]?\d+\.?\d*([eED][+-]?\d+)?", keywords.get(plain(self.name), ""))
+        return float(value[0].replace("D", "e")) * self.factor if value else np.nan
 
 
 @dataclass(frozen=True)

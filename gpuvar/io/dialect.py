@@ -137,15 +137,16 @@ def _is_row(cells: list[str], width: int, values: int = 2) -> bool:
 
 
 def _ecsv(lines: list[str]) -> Dialect:
-    """Only the header is astropy's to read: it takes the quoted "False" of Gaia's lists as true."""
-    from astropy.table.meta import YamlParseError, get_header_from_yaml
+    """astropy is slow to import, and takes the quoted "False" of Gaia's lists as true."""
+    import yaml  # type: ignore[import-untyped]
 
     end = next((n for n, line in enumerate(lines) if line and not line.startswith("#")), None)
     if end is None:
         raise EOFError
     try:
-        header = get_header_from_yaml(line[2:] for line in lines[1:end])
-    except YamlParseError:
+        # This loader makes only text, lists and dicts, whatever tags astropy has used.
+        header = yaml.load("\n".join(line[2:] for line in lines[1:end]), yaml.CBaseLoader)
+    except yaml.YAMLError:
         raise GpuvarError("the ECSV header is damaged") from None
     fields = []
     for column in header["datatype"]:

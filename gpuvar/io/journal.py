@@ -3,10 +3,11 @@
 import errno
 import tarfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -49,6 +50,11 @@ class Journal:
         entries = {"failures": self.failures, "dropped": +self.dropped, "stars": +self.stars}
         return {name: value for name, value in (entries | {"notices": notices}).items() if value}
 
+    def merge(self, other: "Journal") -> None:
+        """Adds the journal of a step, which kept its own so that threads need share none."""
+        if other.failures or other.dropped or other.stars or other._notices:
+            self.absorb(other.to_json())
+
     def absorb(self, other: Mapping[str, Any]) -> None:
         """Adds what `to_json` gave for another share of the same run."""
         self.failures += [line for line in other.get("failures", ()) if line not in self.failures]
@@ -56,6 +62,14 @@ class Journal:
         self.stars.update(other.get("stars", {}))
         for topic, (text, files) in other.get("notices", {}).items():
             self._notices.setdefault(topic, (text, set()))[1].update(files)
+
+
+def attempt(name: str, work: Callable[[Journal], T]) -> tuple[T | None, Journal]:
+    """The result of some work on a file, or None if it failed, and what there is to tell of it."""
+    journal = Journal()
+    with journal.reading(name):
+        return work(journal), journal
+    return None, journal
 
 
 def one_line(error: Exception) -> str:

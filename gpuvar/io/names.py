@@ -64,6 +64,11 @@ CLOCK = f"{UT}|(obs|start)?time(obs|utc?|ofday)?|hms"
 MAY_BE_YEARS = re.compile(r".*(date|year|yr|epoch).*")
 MAY_BE_ID = re.compile(r".*(star|source|object|target|gaia|cat).*|.*name")
 MAY_BE_BAND = re.compile(r".*(band|filter).*|colou?r|channel")
+BAND_VALUE = re.compile(
+    r"((?i:ztf|sdss|lsst|ps1?)[ _.-]?|z)?[ugriz]['p]?|[VRI]c?|[BR]P|Ks|W[1-4]|C[VR]|T[BGR]",
+)
+"""Cells that surely name a band. Those of `MAY_BE_BAND_VALUE` are as often grades or answers."""
+MAY_BE_BAND_VALUE = re.compile("[UBGYJHKCybvco]|[Cc]lear")
 MAY_BE_FLAG = re.compile(r".*(flags?|quality)")
 
 _KNOWN = re.compile("|".join([*chain(*PATTERNS.values()), r".{0,7}(mag|flux).{0,7}"]))

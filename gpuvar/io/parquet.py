@@ -16,8 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gpuvar.curves import to_arrow
+from gpuvar.io.journal import Journal
 from gpuvar.io.names import is_known
-from gpuvar.io.sheet import CHUNK_ROWS, Read, RowGroup, Sheet
+from gpuvar.io.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Blocks, RowGroup, Sheet
 from gpuvar.io.sources import Source
 from gpuvar.io.urls import open_url
 
@@ -35,31 +36,50 @@ def open_parquet(source: Source, on_gpu: bool = False) -> Sheet:
         metadata, schema = file.metadata, file.schema_arrow
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     points = [max(g.column(i).num_values for i in range(g.num_columns)) for g in groups]
+    filled = [index for index, size in enumerate(points) if size]
     points_per_row = max(sum(points) / max(metadata.num_rows, 1), 1)
     rows = max(int(CHUNK_ROWS / points_per_row), 1)
     text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
     on_gpu = on_gpu and isinstance(where, Path) and find_spec("cudf") is not None
 
-    def read(indices: Sequence[int], columns: Sequence[str]) -> Iterator[pa.Table]:
-        with _opened(where, metadata=metadata, read_dictionary=text, pre_buffer=False) as file:
-            if not metadata.num_rows:
-                yield file.read(columns)
-            for index in indices:
-                whole = None
-                # A single column is the ids, which Arrow decodes faster than they could be sent.
-                if on_gpu and len(columns) > 1 and points[index] > REREAD_POINTS:
-                    whole = _decoded_on_gpu(str(where), index, columns, schema)
-                if whole is None:
-                    yield from _decoded(file, index, columns, rows)
-                else:
-                    yield from (whole.slice(at, rows) for at in range(0, len(whole), rows))
+    opened = partial(_opened, where, metadata=metadata, read_dictionary=text, pre_buffer=False)
+
+    def whole(index: int, columns: Sequence[str], _: Journal | None = None) -> pa.Table:
+        # A single column is the ids, which Arrow decodes faster than they could be sent.
+        is_worth = on_gpu and len(columns) > 1 and points[index] > REREAD_POINTS
+        if is_worth and (table := _decoded_on_gpu(str(where), index, columns, schema)) is not None:
+            return table
+        with opened() as file:
+            return file.read_row_group(index, columns, use_threads=False)
+
+    def blocks(places: Sequence[int], columns: Sequence[str]) -> Iterator[Block]:
+        if not metadata.num_rows:
+            yield Block.of(head(columns))
+        for place in places:
+            index = filled[place]
+            if points[index] <= 2 * CHUNK_ROWS:
+                yield Block(points[index], partial(whole, index, columns), place)
+                continue
+            with opened(buffer_size=1 << 20) as file:  # A huge one is read a page at a time.
+                for table in _in_turn(file, index, columns, rows):
+                    yield Block.of(table)._replace(
+                        points=len(table) * points_per_row, row_group=place
+                    )
+
+    def head(columns: Sequence[str]) -> pa.Table:
+        with opened(buffer_size=1 << 16) as file:
+            first = next(file.iter_batches(HEAD_ROWS, columns=columns, use_threads=False), None)
+        return schema.empty_table().select(columns) if first is None else pa.table(first)
 
     again = source.path is not None and sum(points) > REREAD_POINTS
     sheet = Sheet(
         schema,
-        partial(read, range(len(groups))),
+        partial(blocks, range(len(filled))),
+        head,
         points_per_row=points_per_row if again else None,
-        row_groups=[RowGroup(size, partial(read, [n])) for n, size in enumerate(points) if size],
+        row_groups=[
+            RowGroup(points[n], partial(blocks, [place])) for place, n in enumerate(filled)
+        ],
     )
     return _with_partitions(sheet, source.name)
 
@@ -69,11 +89,10 @@ def _opened(where: Path | str | pa.Buffer, **how: Any) -> Iterator[pq.ParquetFil
     with ExitStack() as stack:
         if isinstance(where, str):
             where = stack.enter_context(open_url(where))
-        # With a buffer, a huge row group is read a page at a time.
-        yield stack.enter_context(pq.ParquetFile(where, buffer_size=1 << 20, **how))
+        yield stack.enter_context(pq.ParquetFile(where, **how))
 
 
-def _decoded(
+def _in_turn(
     file: pq.ParquetFile, index: int, columns: Sequence[str], rows: int
 ) -> Iterator[pa.Table]:
     """Arrow may cut a batch short, at places that depend on the columns asked for."""
@@ -122,16 +141,25 @@ def _with_partitions(sheet: Sheet, path: str) -> Sheet:
     if not values:
         return sheet
 
-    def read(stored: Read, columns: Sequence[str]) -> Iterator[pa.Table]:
-        for table in stored([c for c in columns if c not in values] or sheet.schema.names[:1]):
-            for name in values:
-                first = to_arrow(np.zeros(len(table), np.int8))
-                table = table.append_column(name, to_arrow([values[name]]).take(first))
-            yield table
+    def stored(columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if name not in values] or sheet.schema.names[:1]
+
+    def widened(table: pa.Table) -> pa.Table:
+        first = to_arrow(np.zeros(len(table), np.int8))
+        for name, value in values.items():
+            table = table.append_column(name, to_arrow([value]).take(first))
+        return table
+
+    def decode(block: Block, journal: Journal) -> pa.Table:
+        return widened(block.decode(journal))
+
+    def blocks(own: Blocks, columns: Sequence[str]) -> Iterator[Block]:
+        return (block._replace(decode=partial(decode, block)) for block in own(stored(columns)))
 
     return replace(
         sheet,
         schema=pa.schema([*sheet.schema, *(pa.field(name, pa.string()) for name in values)]),
-        read=partial(read, sheet.read),
-        row_groups=[group._replace(read=partial(read, group.read)) for group in sheet.row_groups],
+        blocks=partial(blocks, sheet.blocks),
+        head=lambda columns: widened(sheet.head(stored(columns))),
+        row_groups=[g._replace(blocks=partial(blocks, g.blocks)) for g in sheet.row_groups],
     )

@@ -19,6 +19,8 @@ from gpuvar.io.options import ReadOptions
 from gpuvar.io.rows import NO_VALUE, UPPER_LIMIT, Codes, Rows, Scale
 from gpuvar.io.times import drop_mixed_dates, heliocentric_delay
 
+FEW_BANDS = 16
+"""Looking for each of so many is quicker than counting them all."""
 MIN_DEEP_LIMITS = 3
 MIN_DEEP_SHARE = 0.02
 FAINT_END = 0.98
@@ -51,26 +53,31 @@ WARNINGS = {
 
 
 class Preparation:
-    def __init__(self, options: ReadOptions, codes: Codes, journal: Journal) -> None:
-        self.options, self.codes, self.journal = options, codes, journal
+    """Several threads may each prepare a batch at once."""
+
+    def __init__(self, options: ReadOptions, codes: Codes) -> None:
+        self.options, self.codes = options, codes
         self.found_band = False
 
-    def __call__(self, ids: pa.Array, position: NDArray[np.float64], rows: Rows) -> LightCurves:
+    def __call__(
+        self, ids: pa.Array, position: NDArray[np.float64], rows: Rows, journal: Journal
+    ) -> LightCurves:
         """`rows` is used up."""
         options, reasons, count = self.options, self.codes.reason, len(ids)
         if options.band is not None:
             names = self.codes.band.names
             rows = rows.select(np.array([name == options.band for name in names])[rows.band])
-            self.found_band |= len(rows.star) > 0
+            if len(rows.star):
+                self.found_band = True
         finite = np.isfinite(rows.time) & np.isfinite(rows.value)
         limit = reasons.code(UPPER_LIMIT)
         if not finite.all():
             is_limit = (rows.reason == limit) & np.isfinite(rows.time)
             rows.reason[~finite & ~is_limit] = reasons.code(NO_VALUE)
-        self._warn(dates=drop_mixed_dates(rows, count, reasons))
+        _warn(journal, dates=drop_mixed_dates(rows, count, reasons))
         unscaled = drop_placeholders(rows, count, reasons)
         mag_scale = convert_fluxes(rows, count, reasons)
-        self._warn(unscaled=unscaled.sum(), difference=(mag_scale == MagScale.NONE).sum())
+        _warn(journal, unscaled=unscaled.sum(), difference=(mag_scale == MagScale.NONE).sum())
         mag_scale[unscaled] = MagScale.NONE
         in_magnitudes = mag_scale != MagScale.NONE
 
@@ -78,7 +85,8 @@ class Preparation:
         if rows.reason.any():
             dropped, rows = rows.select(np.flatnonzero(rows.reason)), rows.select(rows.reason == 0)
             tally = np.bincount(dropped.reason).tolist()
-            self.journal.dropped += Counter(dict(zip(reasons.names, tally, strict=False)))
+            # By name, since threads number the reasons in any order.
+            journal.dropped += Counter(dict(sorted(zip(reasons.names, tally, strict=False))))
         limits = dropped.select(dropped.reason == limit)
         if options.align_cameras and rows.camera.any():
             self._align(rows)
@@ -86,14 +94,11 @@ class Preparation:
             floor = options.error_floor * in_magnitudes[rows.star]
             known = np.where(rows.error > 0, rows.error, np.nan)
             rows.error[:] = np.hypot(options.error_scale * known, floor)
-        time_scale = self._correct_times(rows, position)
+        time_scale = self._correct_times(rows, position, journal)
 
-        used = np.flatnonzero(np.bincount(rows.band)) if _varies(rows.band) else rows.band[:1]
-        band = np.searchsorted(used, rows.band) if len(used) > 1 else None
-        all_bands = self.codes.band.names
-        bands = [all_bands[code] for code in used]
+        bands = _used_names(rows.band, self.codes.band.names)
         curves = LightCurves.from_rows(
-            ids, rows.star, rows.time, rows.value, rows.error, band, bands
+            ids, rows.star, rows.time, rows.value, rows.error, rows.band, bands
         )
         n_dropped = np.bincount(dropped.star, minlength=count)
         columns = [
@@ -115,9 +120,6 @@ class Preparation:
         if self.options.band is not None and not self.found_band:
             raise GpuvarError(no_such_band(self.options.band, self.codes.band.names))
 
-    def _warn(self, **stars: int) -> None:
-        self.journal.stars.update({WARNINGS[topic]: int(count) for topic, count in stars.items()})
-
     def _align(self, rows: Rows) -> None:
         # Cameras go in the order of their names, so that a tie falls the same way in any file.
         rank = np.argsort(np.argsort(self.codes.camera.names))
@@ -127,7 +129,9 @@ class Preparation:
             camera, time, value = rank[rows.camera[shared]], rows.time[shared], rows.value[shared]
             rows.value[shared] -= camera_offsets(curve[shared], camera, time, value)
 
-    def _correct_times(self, rows: Rows, position: NDArray[np.float64]) -> NDArray[np.int64]:
+    def _correct_times(
+        self, rows: Rows, position: NDArray[np.float64], journal: Journal
+    ) -> NDArray[np.int64]:
         """Moves times to the Sun where it can. Returns each star's place in `TIME_SCALES`."""
         count = len(position)
         if not rows.scale.any():
@@ -143,7 +147,7 @@ class Preparation:
         has[has[:, Scale.HJD], Scale.BJD] = False  # The two differ by seconds.
         mixed = has.sum(axis=1) > 1
         scale = np.where(mixed, TIME_SCALES.index("mixed"), has.argmax(axis=1))
-        self._warn(mixed=mixed.sum(), JD=(scale == Scale.JD).sum() * self.options.heliocentric)
+        _warn(journal, mixed=mixed.sum(), JD=(scale == Scale.JD).sum() * self.options.heliocentric)
         return scale
 
 
@@ -153,8 +157,20 @@ def no_such_band(band: str, names: Iterable[str]) -> str:
     return f"no rows in band '{band}': {known}"
 
 
-def _varies(values: NDArray[np.uint16]) -> bool:
-    return bool((values != values[:1]).any())
+def _warn(journal: Journal, **stars: int) -> None:
+    journal.stars.update({WARNINGS[topic]: int(count) for topic, count in stars.items() if count})
+
+
+def _used_names(band: NDArray[np.uint16], names: list[str]) -> list[str]:
+    """The names by their codes, with one that is in use standing in for those that are not."""
+    if not len(band):
+        return []
+    low, high = int(band.min()), int(band.max())
+    if high - low <= FEW_BANDS:
+        used = {low, high, *(code for code in range(low + 1, high) if (band == code).any())}
+    else:
+        used = set(np.flatnonzero(np.bincount(band)).tolist())
+    return [names[code if code in used else low] for code in range(high + 1)]
 
 
 def _minima_cut_off(kept: Rows, limits: Rows, count: int) -> NDArray[np.bool_]:

@@ -3,7 +3,8 @@
 A star's rows may lie anywhere in a file, or in several files, so reading takes two passes. The
 first learns which stars each chunk holds: from the ids alone in a large Parquet file, and in any
 other by reading it into the spool. The second deals the chunks' rows out to batches, and hands a
-batch on as soon as its last chunk is in.
+batch on as soon as its last chunk is in. In both, threads do the work on rows, and the caller's
+thread only opens files and keeps account of stars.
 """
 
 import os
@@ -11,7 +12,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +20,20 @@ from numpy.typing import NDArray
 
 from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
-from gpuvar.io.batches import BATCH_ROWS, deal
-from gpuvar.io.census import Chunk, take_census
+from gpuvar.io.batches import BATCH_ROWS, packed
+from gpuvar.io.census import Chunk, Load, take_census
 from gpuvar.io.containers import memory_sheet, open_sheet
 from gpuvar.io.extract import Extractor
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import ReadOptions
 from gpuvar.io.prepare import Preparation
-from gpuvar.io.rows import Codes, Rows, Spool
-from gpuvar.io.sheet import Sheet
-from gpuvar.io.sources import find_files, open_sources
+from gpuvar.io.rosters import Roster
+from gpuvar.io.rows import Codes
+from gpuvar.io.scans import Scan, run_scans, unread_chunks
+from gpuvar.io.sheet import Block, Sheet
+from gpuvar.io.sources import file_identity, find_files, open_sources
+from gpuvar.io.spool import Spool
+from gpuvar.io.threads import Threads
 
 
 class Reader:
@@ -39,13 +43,17 @@ class Reader:
     raises `GpuvarError` with the last failure.
     """
 
-    def __init__(self, inputs: Any, options: ReadOptions | None = None) -> None:
+    def __init__(
+        self, inputs: Any, options: ReadOptions | None = None, threads: int | None = None
+    ) -> None:
         self.inputs = list(inputs) if isinstance(inputs, list | tuple | Iterator) else [inputs]
         self.options = options or ReadOptions()
+        self.threads = threads
+        """By default, as many as Arrow may use."""
         self.fraction_done = 0.0
         self.on_gpu = False
         """Whether cuDF, if it is installed, decodes Parquet."""
-        self.journal, self._sheet_numbers = Journal(), count()
+        self.journal = Journal()
 
     @property
     def failures(self) -> list[str]:
@@ -72,26 +80,45 @@ class Reader:
             self.fraction_done = 1.0
             return
         journal, codes, any_read = self.journal, Codes(), False
-        prepare = Preparation(self.options, codes, journal)
-        with closing(Spool()) as spool:
-            if chunks := list(self._first_pass(codes, spool)):
+        prepare = Preparation(self.options, codes)
+        with closing(Spool()) as spool, closing(Threads(self.threads)) as threads:
+            if chunks := list(self._first_pass(codes, spool, threads)):
                 census = take_census(chunks, self.options.join_radius, journal)
-                for batch in deal(chunks, census, spool, journal):
-                    any_read, self.fraction_done = True, batch.fraction_done
-                    yield prepare(batch.ids, batch.position, batch.rows)
+                for curves, done in packed(chunks, census, prepare, spool, threads, journal):
+                    any_read, self.fraction_done = True, done
+                    yield curves
         if not any_read:
             raise GpuvarError(self.failures.pop() if self.failures else "there is no input to read")
         prepare.finish()
         self.fraction_done = 1.0
 
-    def _first_pass(self, codes: Codes, spool: Spool) -> Iterator[Chunk]:
+    def _first_pass(self, codes: Codes, spool: Spool, threads: Threads) -> Iterator[Chunk]:
+        """All of a sheet's chunks, or none: half a file would give half a light curve."""
+        scanned = run_scans(self._scans(codes, spool), threads, self.journal)
+        for number, (scan, looks) in enumerate(scanned):
+            extractor, found = scan.extractor, list(looks)
+            if scan.failed:
+                continue
+            if extractor.reads_ids_alone:
+                yield from unread_chunks(extractor, number, found)
+            else:
+                chunk = partial(Chunk, extractor.name, number, *extractor.star_of_file())
+                yield from (chunk(roster, *rest) for roster, rest in found)
+
+    def _scans(self, codes: Codes, spool: Spool) -> Iterator[Scan]:
+        def scan(name: str, sheet: Sheet) -> Scan:
+            extractor = Extractor.of(name, sheet, self.options, codes)
+            if extractor.reads_ids_alone:
+                return Scan(extractor, extractor.id_blocks(), extractor.roster)
+            return Scan(extractor, extractor.blocks(), partial(_spooled, extractor, spool))
+
         journal, seen = self.journal, set()
         for number, given in enumerate(self.inputs, 1):
             if not isinstance(given, str | os.PathLike):
                 name = "table" if len(self.inputs) == 1 else f"table {number}"
                 table = given.to_table() if isinstance(given, LightCurves) else given
                 with journal.reading(name):
-                    yield from self._chunks(name, memory_sheet(table), codes, spool)
+                    yield scan(name, memory_sheet(table))
                 continue
             files: Sequence[Path | str] = []
             with journal.reading(str(given)):
@@ -103,50 +130,13 @@ class Reader:
                     seen.add(identity)
                     for source in open_sources(path, journal):
                         with journal.reading(source.name):
-                            sheet = open_sheet(source, journal, self.on_gpu)
-                            yield from self._chunks(source.name, sheet, codes, spool)
-
-    def _chunks(self, name: str, sheet: Sheet, codes: Codes, spool: Spool) -> list[Chunk]:
-        """All of a sheet's chunks, or an error: half a file would give half a light curve."""
-        extractor = Extractor.of(name, sheet, self.options, codes, self.journal)
-        number = next(self._sheet_numbers)
-        if extractor.reads_ids_alone:
-            chunks = unread_chunks(extractor, number)
-        else:
-            chunk = partial(Chunk, name, number, *extractor.star_of_file())
-            chunks = [
-                chunk(roster, partial(_with_position, spool.put(rows), position), position)
-                for roster, rows, position in extractor.chunks()
-            ]
-        rosters = [chunk.roster for chunk in chunks]
-        extractor.approve(any(r.counts.any() for r in rosters), any(r.has_ids for r in rosters))
-        return chunks
+                            yield scan(source.name, open_sheet(source, self.on_gpu))
 
 
-def unread_chunks(extractor: Extractor, sheet: int) -> list[Chunk]:
-    """Chunks of which only the ids have been read."""
-    rosters = list(extractor.rosters())
-    later = _closing_early(extractor.chunks(), len(rosters))
-    chunk = partial(Chunk, extractor.name, sheet, *extractor.star_of_file())
-    return [chunk(roster, lambda: next(later)[1:]) for roster in rosters]
-
-
-def file_identity(path: Path | str) -> object:
-    """The same for every name of one file, so that overlapping inputs are read once."""
-    if isinstance(path, str) or str(path) == "-":
-        return path
-    status = path.stat()
-    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
-
-
-def _with_position(
-    load: Callable[[], Rows], position: NDArray[np.float64] | None
-) -> tuple[Rows, NDArray[np.float64] | None]:
-    return load(), position
-
-
-def _closing_early(items: Iterator[Any], length: int) -> Iterator[Any]:
-    """The items, with their file closed before the last is given: a run may have thousands."""
-    yield from islice(items, length - 1)
-    last = list(items)
-    yield last.pop()
+def _spooled(
+    extractor: Extractor, spool: Spool, block: Block, journal: Journal
+) -> tuple[Roster, tuple[Callable[[], Load], NDArray[np.float64] | None]]:
+    """A block's stars, and the `fetch` and `position` of its chunk."""
+    roster, rows, position = extractor.extract(block, journal)
+    stored = spool.put(rows)
+    return roster, (lambda: lambda _: (stored(), position), position)

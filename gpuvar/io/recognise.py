@@ -10,9 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io import names
+from gpuvar.io import names, nesting
+from gpuvar.io.cells import is_text
 from gpuvar.io.declaration import MJD, Format, Keyword, Series, limit_where
 from gpuvar.io.rows import Scale
+from gpuvar.io.runs import encode
 from gpuvar.io.sheet import Sheet, plain
 from gpuvar.io.surveys import FORMATS
 from gpuvar.io.text import SECTION
@@ -96,7 +98,44 @@ def recognise(sheet: Sheet, file_name: str, chosen: Mapping[str, str]) -> Format
     prefix = next(
         (f.file_name for f in FORMATS if f.file_name and name.startswith(f.file_name)), ""
     )
-    return _recognise(views, prefix, tuple(chosen.items()))
+    form = _recognise(views, prefix, tuple(chosen.items()))
+    if _lacks_bands(form, chosen) and (band := _column_of_bands(sheet, form)):
+        form = _recognise(views, prefix, (*chosen.items(), ("band", band)))
+        said = f"'{band}' was read as the band; if it is not, add --column band="
+        form = replace(form, caveat="; ".join(filter(None, [form.caveat, said])))
+    return form
+
+
+def _lacks_bands(form: Format, chosen: Mapping[str, str]) -> bool:
+    first = form.series[0]
+    return form.name in ("table", "HATS") and not (
+        first.band or first.band_name or "band" in chosen
+    )
+
+
+def _used(form: Format) -> set[Any]:
+    used = {getattr(form, role) for role in STAR_ROLES}
+    return used | {getattr(series, role) for series in form.series for role in SERIES_ROLES}
+
+
+def _column_of_bands(sheet: Sheet, form: Format) -> str:
+    """An unused column whose first cells are the names of bands, whatever it is called."""
+    used = _used(form)
+    text = [
+        field.name
+        for field in sheet.schema
+        if field.name not in used
+        and is_text(field.type.value_type if pa.types.is_dictionary(field.type) else field.type)
+        and not names.MAY_BE_FLAG.fullmatch(plain(field.name))
+    ]
+    found, head = [], sheet.head(text) if text else None
+    for name in text:
+        labels = set(encode(nesting.column(head, name)).labels()) - {"", name.strip()}
+        doubtful = {label for label in labels if not names.BAND_VALUE.fullmatch(label)}
+        is_telling = doubtful < labels or names.MAY_BE_BAND.fullmatch(plain(name))
+        if labels and is_telling and all(map(names.MAY_BE_BAND_VALUE.fullmatch, doubtful)):
+            found.append(name)
+    return _one(found, "band") if found else ""
 
 
 @lru_cache(256)  # The files of a folder mostly have the same columns.
@@ -228,8 +267,7 @@ def _band_columns(view: View, common: Series) -> Iterator[Series]:
 
 def _doubt(own: Format, view: View, chosen: Mapping[str, str]) -> str:
     """What an unused column might have meant."""
-    used = {getattr(own, role) for role in STAR_ROLES}
-    used |= {getattr(series, role) for series in own.series for role in SERIES_ROLES}
+    used = _used(own)
 
     def unused(pattern: re.Pattern[str]) -> list[str]:
         return [column for column in view.fitting(pattern.pattern) if column not in used]
@@ -242,7 +280,7 @@ def _doubt(own: Format, view: View, chosen: Mapping[str, str]) -> str:
         advice = option("source_id", ids[0])
         doubts.append(f"read as one star; if '{ids[0]}' names stars, add {advice}")
         bands += [column for column in ids[:1] if view.key(column).endswith("name")]
-    if bands and not (own.series[0].band or own.series[0].band_name or "band" in chosen):
+    if bands and _lacks_bands(own, chosen):
         advice = option("band", bands[0])
         doubts.append(f"read as one band; if '{bands[0]}' names bands, add {advice}")
     if not doubts and (flags := unused(names.MAY_BE_FLAG)):

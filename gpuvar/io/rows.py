@@ -1,11 +1,10 @@
-"""Measurements from any format in one form, and somewhere to keep them until they are needed."""
+"""Measurements from any format in one form."""
 
-import os
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ NO_VALUE = "no finite time or brightness"
 PLACEHOLDER = "placeholder value"
 MIXED_DATES = "MJD and JD within one star"
 UNCALIBRATED = "flux without a zero point beside magnitudes"
-MEMORY_ROWS = 2_000_000
 
 
 class Scale(IntEnum):
@@ -37,6 +35,15 @@ class Kind(IntEnum):
     DIFFERENCE_FLUX = 3
 
 
+def repeated(value: NDArray[Any], count: int) -> NDArray[Any]:
+    """An array of one value, as a column that takes no memory."""
+    return np.ndarray(count, value.dtype, value.tobytes(), strides=(0,))
+
+
+def is_repeated(column: NDArray[Any]) -> bool:
+    return len(column) > 1 and not column.strides[0]
+
+
 class Rows(NamedTuple):
     star: NDArray[np.int32]
     time: NDArray[np.float64]
@@ -50,7 +57,10 @@ class Rows(NamedTuple):
     scale: NDArray[np.uint8]
 
     def select(self, which: Any) -> "Rows":
-        return Rows._make(column[which] for column in self)
+        """A column that is one value broadcast stays so, until the rows are joined."""
+        star = self.star[which]
+        rest = (repeated(c[:1], len(star)) if is_repeated(c) else c[which] for c in self[1:])
+        return Rows._make([star, *rest])
 
     @staticmethod
     def join(pieces: Sequence["Rows"]) -> "Rows":
@@ -69,9 +79,11 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._codes = {"": 0}
+        self._lock = threading.Lock()
 
     def code(self, name: str) -> int:
-        return self._codes.setdefault(name, len(self._codes))
+        with self._lock:
+            return self._codes.setdefault(name, len(self._codes))
 
     def codes(self, names: Iterable[str]) -> list[int]:
         return [self.code(name) for name in names]
@@ -88,37 +100,3 @@ class Codes:
     band: Vocabulary = field(default_factory=Vocabulary)
     camera: Vocabulary = field(default_factory=Vocabulary)
     reason: Vocabulary = field(default_factory=Vocabulary)
-
-
-class Spool:
-    """Holds rows in memory, and past `MEMORY_ROWS` in a temporary file."""
-
-    def __init__(self) -> None:
-        self._held = 0
-        self._file: IO[bytes] | None = None
-
-    def put(self, rows: Rows) -> Callable[[], Rows]:
-        """A function that gives the rows back, once."""
-        count = len(rows.star)
-        if self._held + count <= MEMORY_ROWS:
-            self._held += count
-            box = [rows]
-
-            def from_memory() -> Rows:
-                self._held -= count
-                return box.pop()
-
-            return from_memory
-        file = self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-        start, dtypes = file.seek(0, os.SEEK_END), [column.dtype for column in rows]
-        file.writelines(np.ascontiguousarray(column).data for column in rows)
-
-        def from_file() -> Rows:
-            file.seek(start)
-            return Rows._make(np.frombuffer(file.read(count * d.itemsize), d) for d in dtypes)
-
-        return from_file
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()

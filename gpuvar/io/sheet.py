@@ -2,38 +2,63 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from gpuvar.io.journal import Journal
+
 CHUNK_ROWS = 1 << 19
+HEAD_ROWS = 1000
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 
 
-Read = Callable[[Sequence[str]], Iterator[pa.Table]]
+class Block(NamedTuple):
+    """A chunk of a sheet that can be decoded in any thread, even once its file is closed."""
+
+    points: float
+    """Roughly how many measurements it holds."""
+    decode: Callable[[Journal], pa.Table]
+    row_group: int = 0
+    """Its place in `Sheet.row_groups`."""
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "Block":
+        return cls(len(table), lambda _: table)
+
+
+Blocks = Callable[[Sequence[str]], Iterator[Block]]
 
 
 class RowGroup(NamedTuple):
     points: int
-    read: Read
+    blocks: Blocks
 
 
 @dataclass(frozen=True)
 class Sheet:
     schema: pa.Schema
     """Units and descriptions are in the fields' metadata."""
-    read: Read
-    """These columns, in chunks. There is at least one chunk."""
+    blocks: Blocks
+    """These columns, in at least one block."""
+    head: Callable[[Sequence[str]], pa.Table]
+    """The first rows of these columns, cheaply."""
     keywords: Mapping[str, str] = field(default_factory=dict)
     """The header's entries, by `plain` name."""
     typed: bool = True
     """False where every cell is text because the file declares no types."""
     points_per_row: float | None = None
-    """Set where `read` is cheap to repeat, gives the same chunks, and outlives the stream."""
+    """Set where `blocks` is cheap to repeat, gives the same chunks, and outlives the stream."""
     row_groups: Sequence[RowGroup] = ()
     """The parts of a Parquet file, each of which can be read without the others."""
+
+    def read(self, columns: Sequence[str], journal: Journal) -> Iterator[pa.Table]:
+        return (block.decode(journal) for block in self.blocks(columns))
+
+    def only(self, row_group: int) -> "Sheet":
+        return replace(self, blocks=self.row_groups[row_group].blocks)
 
     def unit(self, column: str) -> str:
         """The unit that a column declares, or has in its name as in `flux (mJy)`."""

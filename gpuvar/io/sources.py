@@ -103,6 +103,14 @@ def find_urls(url: str) -> dict[str, dict[str, Any]]:
     return files
 
 
+def file_identity(path: Path | str) -> object:
+    """The same for every name of one file, so that overlapping inputs are read once."""
+    if isinstance(path, str) or str(path) == "-":
+        return path
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
 def _is_hats_copy(folder: Path) -> bool:
     """A margin or an index is known by its properties, whatever its folder is called."""
     files = (folder / name for name in HATS_PROPERTIES)

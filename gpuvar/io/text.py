@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -16,11 +17,12 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io.cells import empty_as_null, is_text, matches
 from gpuvar.io.dialect import BLANK, BODY_LINES, SPACES, Dialect, sniff
 from gpuvar.io.journal import Journal
-from gpuvar.io.sheet import Sheet
+from gpuvar.io.sheet import HEAD_ROWS, Block, Sheet
 
 HEAD_BYTES = 1 << 18
 HEAD_LINES = 2000
 BLOCK_BYTES = 1 << 23
+BYTES_A_POINT = 40
 PLAIN_BYTES = 1 << 16
 MAX_LINE_BYTES = 1 << 26
 SECTION = "#section"
@@ -31,8 +33,8 @@ LINE = re.compile(r"""(#.*|(?:[^"\n]+|(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|")*+)
 UNDECODED = "\ufffd"
 
 
-def open_text(stream: IO[bytes], journal: Journal) -> Sheet:
-    head = _read_lines(stream, HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+def open_text(stream: IO[bytes]) -> Sheet:
+    head = _line_feeds(_read_lines(stream, HEAD_BYTES)).removeprefix(codecs.BOM_UTF8)
     if b"\0" in head:
         raise GpuvarError("this is a binary file of no known format, or text that is not UTF-8")
     text = head.decode(errors="replace")
@@ -42,31 +44,46 @@ def open_text(stream: IO[bytes], journal: Journal) -> Sheet:
     dialect = sniff(lines)
     rest = text[sum(map(len, lines[: dialect.first_row])) + dialect.first_row :].encode()
 
-    def read(columns: Sequence[str]) -> Iterator[pa.Table]:
+    def blocks(columns: Sequence[str]) -> Iterator[Block]:
+        parse = _parse_sections if SECTION in columns else _parse
         block = rest + _read_lines(stream, BLOCK_BYTES)
         while True:
-            if SECTION in columns:
-                yield _parse_sections(block, dialect, columns, journal)
-            else:
-                yield _parse(block, dialect, columns, journal)
+            yield Block(len(block) / BYTES_A_POINT, partial(parse, block, dialect, columns))
             if not (block := _read_lines(stream, BLOCK_BYTES)):
                 return
 
-    return Sheet(dialect.schema, read, dialect.keywords, dialect.typed)
+    def first_rows(columns: Sequence[str]) -> pa.Table:
+        return _parse(rest, dialect, columns, Journal())[:HEAD_ROWS]
+
+    return Sheet(dialect.schema, blocks, first_rows, dialect.keywords, dialect.typed)
 
 
 def _read_lines(stream: IO[bytes], size: int) -> bytes:
-    """About `size` bytes that end with a row, with line feeds for line ends."""
-    block = stream.read(size)
-    if len(block) == size:
-        block += (line := stream.readline(MAX_LINE_BYTES))
-        if len(line) == MAX_LINE_BYTES:
+    """About `size` bytes that end with a row."""
+    parts = [stream.read(size)]
+    if len(parts[0]) == size:
+        parts.append(stream.readline(MAX_LINE_BYTES))
+        if len(parts[1]) == MAX_LINE_BYTES:
             raise GpuvarError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-        if b'"' in block and block.count(b'"') % 2:  # A quoted cell runs on to another line.
+        if sum(map(_count_quotes, parts)) % 2:  # A quoted cell runs on to another line.
             for _ in range(100):
-                block += (line := stream.readline(MAX_LINE_BYTES))
-                if line.count(b'"') % 2:
+                parts.append(stream.readline(MAX_LINE_BYTES))
+                if _count_quotes(parts[-1]) % 2:
                     break
+    return b"".join(parts)  # Unlike +, this lets go of the GIL.
+
+
+def _count_quotes(block: bytes) -> int:
+    """`bytes.count` is ten times slower, and holds the GIL."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"'))) if b'"' in block else 0
+
+
+def _has_padded_quote(block: bytes) -> bool:
+    text = np.frombuffer(block, np.uint8)
+    return b" " in block and bool(((text[:-1] == ord(" ")) & (text[1:] == ord('"'))).any())
+
+
+def _line_feeds(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
@@ -74,22 +91,25 @@ def _parse_sections(
     block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal
 ) -> pa.Table:
     columns = [name for name in columns if name != SECTION]
-    tables = [_parse(section, dialect, columns, journal) for section in COMMENTS.split(block)]
+    sections = COMMENTS.split(_line_feeds(block))
+    tables = [_parse(section, dialect, columns, journal) for section in sections]
     section = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     return pa.concat_tables(tables).append_column(SECTION, to_arrow(section))
 
 
 def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal) -> pa.Table:
-    if not block.isascii():
+    if not (is_ascii := block.isascii()):
         block = block.decode(errors="replace").encode()
-    if b"#" in block:
+    is_small, has_comments = len(block) < PLAIN_BYTES, b"#" in block
+    if is_small or has_comments or dialect.separator == SPACES:  # Arrow itself takes any line end.
+        block = _line_feeds(block)
+    if has_comments:
         block = COMMENTS.sub(b"", block)
-    unfinished = block[block.rfind(b"\n") + 1 :]
+    unfinished = block[block.rfind(b"\n") + 1 :].rpartition(b"\r")[2]
     if dialect.separator == SPACES:
         block = _single_spaces(block)
-    is_plain = (
-        len(block) < PLAIN_BYTES and not dialect.typed and block.isascii() and b'"' not in block
-    )
+    quotes = _count_quotes(block)
+    is_plain = is_small and not dialect.typed and is_ascii and not quotes
     if is_plain and (table := _cut_plain(block, dialect, columns)) is not None:
         return table
     uneven: list[Any] = []
@@ -112,12 +132,13 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
             include_columns=columns,
             null_values=["", "null"] if dialect.typed else [""],
             strings_can_be_null=not dialect.typed,
+            check_utf8=False,
         ),
     )
-    if dialect.typed or b' "' in block or not block.isascii():
+    if dialect.typed or not is_ascii or (quotes and _has_padded_quote(block)):
         arrays = [_tidy(column.combine_chunks(), dialect) for column in table.columns]
         table = pa.Table.from_arrays(arrays, table.column_names)
-    if b'"' in block and block.count(b'"') % 2 and _quote_runs_on(block, dialect.separator):
+    if quotes % 2 and _quote_runs_on(_line_feeds(block), dialect.separator):
         raise GpuvarError("a quotation mark is never closed: the file is truncated or damaged")
     if uneven:
         last = uneven[-1]

@@ -1,11 +1,13 @@
 """Times in days, and at the Sun."""
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuvar.errors import GpuvarError
+from gpuvar.io.cells import julian_dates
 from gpuvar.io.journal import Journal
 from gpuvar.io.magnitudes import MAX_MAG
 from gpuvar.io.names import MAY_BE_YEARS
@@ -19,6 +21,8 @@ OBLIQUITY = np.radians(23.439291)
 FULL_JD = (2.3e6, 2.6e6)
 MAX_REDUCED_JD = 1e5
 YEARS = (1800, 2200)
+CLOCKS = {1: "yyyymmdd and a fraction of a day", 10**4: "yyyymmddhhmm", 10**6: "yyyymmddhhmmss"}
+"""What a date written as one number may have been multiplied by, to make room for the time."""
 MIN_TELLING_ROWS = 8
 MAX_STRAY_SHARE = 0.1
 UNIT_SPELLINGS = {
@@ -31,21 +35,57 @@ UNIT_SPELLINGS = {
 }
 
 
+def declared_unit(column: str, unit: str, options: ReadOptions) -> str | None:
+    """The unit of a column of times, if the user, the table or the column's name gives it."""
+    spelt = unit.lower() or plain(column).partition("time")[2]
+    declared = (name for name, pattern in UNIT_SPELLINGS.items() if re.fullmatch(pattern, spelt))
+    return options.time_unit or (next(declared, None) if spelt else None)
+
+
+def _typical(values: NDArray[np.floating]) -> Any:
+    sample = np.sort(np.abs(values[:: len(values) // 64 + 1]))
+    sample = sample[np.isfinite(sample)]
+    return sample[len(sample) // 2] if len(sample) else 0.0
+
+
+def compact_dates(
+    values: NDArray[np.floating], column: str, journal: Journal
+) -> NDArray[np.float64] | None:
+    """Julian dates, if nearly all the numbers are dates such as 20200603.49 or 20200603114536."""
+    typical = _typical(values) / 1e4
+    clock = next((c for c in CLOCKS if YEARS[0] <= typical / c <= YEARS[1]), None)
+    if clock is None or values.dtype != np.float64:
+        return None
+    known = np.isfinite(values)
+    date, rest = np.divmod(np.where(known & (values < YEARS[1] * 1e4 * clock), values, 0), clock)
+    time = julian_dates(date // 10_000, date // 100 % 100, date % 100)
+    digits = np.round(rest * 1e6 / clock, 1)  # As hhmmss.
+    hour, minute, second = digits // 1e4, digits // 100 % 100, digits % 100
+    is_clock = (hour < 24) & (minute < 60) & (second < 61)
+    if clock > 1:
+        rest = np.where(is_clock, (hour * 3600 + minute * 60 + second) / 86400, np.nan)
+    time += rest
+    if np.isfinite(time).sum() < (1 - MAX_STRAY_SHARE) * known.sum():
+        return None
+    if clock == 1 and is_clock.all() and np.count_nonzero(minute) >= 2 * MIN_TELLING_ROWS:
+        raise GpuvarError(
+            f"dates such as {values[known][0]} in '{column}' may end in hours and minutes, or in "
+            "a fraction of a day; write them as 2024-01-31T21:30 or as 2024-01-31.896"
+        )
+    journal.note(f"'{column}' was read as calendar dates, {CLOCKS[clock]}")
+    return time
+
+
 def to_days(
     values: NDArray[np.floating],
     column: str,
-    unit: str,
+    known_unit: str | None,
     offset: float,
     options: ReadOptions,
     journal: Journal,
 ) -> NDArray[np.float64]:
     """A column of times as days in double precision, with the format's offset."""
-    sample = np.sort(np.abs(values[:: len(values) // 64 + 1]))
-    sample = sample[np.isfinite(sample)]
-    typical = sample[len(sample) // 2] if len(sample) else 0.0
-    spelt = unit.lower() or plain(column).partition("time")[2]
-    declared = (name for name, pattern in UNIT_SPELLINGS.items() if re.fullmatch(pattern, spelt))
-    known_unit = options.time_unit or next(declared, None)
+    typical = _typical(values)
     is_full = FULL_JD[0] < typical < FULL_JD[1]
     if known_unit is None and typical > MAX_REDUCED_JD and not is_full:
         raise GpuvarError(

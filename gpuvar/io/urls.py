@@ -1,7 +1,10 @@
 """Files behind URLs, through fsspec, which is imported only when one is named."""
 
+import os
 import re
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from gpuvar.errors import GpuvarError
 
@@ -10,6 +13,16 @@ SCHEME = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 
 def is_url(given: object) -> bool:
     return isinstance(given, str) and SCHEME.match(given) is not None
+
+
+def absolute(given: str) -> str:
+    if given == "-":
+        return given
+    if not is_url(given):
+        return os.path.abspath(Path(given).expanduser())  # noqa: PTH100
+    if any(urlsplit(link).password for link in given.split("::")):
+        raise GpuvarError("a result records its URLs: give the password in fsspec's configuration")
+    return given
 
 
 def filesystem(url: str) -> tuple[Any, str]:

@@ -15,15 +15,25 @@ from typing import Any
 
 from gpuvar.errors import GpuvarError
 from gpuvar.io.census import common_id_type
+from gpuvar.io.datasets import (
+    COMPLETE,
+    MANIFEST,
+    PARTIAL,
+    RUNNING,
+    Manifest,
+    part_file,
+    read_manifest,
+)
 from gpuvar.io.journal import NO_ROOM, Journal
 from gpuvar.io.prepare import no_such_band
+from gpuvar.io.urls import absolute
 from gpuvar.survey import manifest as manifests
+from gpuvar.survey.cutting import cut_group, group_name
 from gpuvar.survey.engines import Engine, open_engine
 from gpuvar.survey.features import cut_features
-from gpuvar.survey.listing import InputFile, absolute, list_files, part_points
-from gpuvar.survey.manifest import COMPLETE, MANIFEST, PARTIAL, RUNNING, Manifest
+from gpuvar.survey.listing import InputFile, list_files, part_points
 from gpuvar.survey.parts import make_part
-from gpuvar.survey.pieces import Piece, Record, cut_group, group_name, type_from_text, type_to_text
+from gpuvar.survey.pieces import Piece, Record, type_from_text, type_to_text
 from gpuvar.survey.sharing import find_shared
 from gpuvar.survey.shuffle import count_slices, gather, gathered_name, scatter, scattered_name
 from gpuvar.survey.store import WORK, Store, digest
@@ -88,7 +98,7 @@ def _opened(
     store: Store, settings: dict[str, Any], files: Sequence[InputFile], points: int | None
 ) -> Manifest:
     """The manifest that this run goes on from."""
-    stored = manifests.read_manifest(store)
+    stored = read_manifest(store.root)
     present = manifests.own_parts(store, stored)
     if stored is not None:
         try:
@@ -118,7 +128,7 @@ class _Run:
     @contextmanager
     def recording(self) -> Iterator[None]:
         """The manifest says how far the run came, however it ends."""
-        stored = manifests.read_manifest(self.store)
+        stored = read_manifest(self.store.root)
         if stored is None or stored["id"] != self.manifest["id"]:
             self.store.clear_work()
         started = datetime.now(UTC).isoformat(timespec="seconds")
@@ -149,10 +159,13 @@ class _Run:
     def _cut(self, engine: Engine) -> tuple[list[Piece], str]:
         files = (InputFile(**entry) for entry in self.manifest["inputs"])
         groups = [list(group) for _, group in groupby(files, lambda file: file.group)]
-        cut = cut_features if engine.task.takes_features else cut_group
+        points = self.manifest["part_points"]
         with self.stage("read", "Listing the stars"):
             named = {f"{group_name(group)}.json": group for group in groups}
-            records = list(self._records(engine, cut, named, self.manifest["part_points"]))
+            if engine.task.takes_features:
+                records = list(self._records(engine, cut_features, named, points))
+            else:
+                records = list(self._records(engine, cut_group, named, points, len(groups)))
         newly = self.unreadable - set(self.manifest["unreadable"])
         if newly and manifests.own_parts(self.store, self.manifest):
             self.unreadable.clear()  # Going on would take their finished parts for stale.
@@ -187,7 +200,7 @@ class _Run:
 
     def _compute(self, engine: Engine, parts: dict[str, Piece], id_type: str) -> None:
         store, manifest = self.store, self.manifest
-        files = {name: manifests.part_file(manifest, name) for name in parts}
+        files = {name: part_file(manifest, name) for name in parts}
         present = manifests.own_parts(store, manifest)
         for stale in present - set(files.values()):  # A mended file has changed these stars.
             store.remove(stale)

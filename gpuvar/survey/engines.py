@@ -14,6 +14,7 @@ from gpuvar.batching import in_order
 from gpuvar.device import select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io.journal import one_line
+from gpuvar.io.threads import MAX_THREADS, run_now
 from gpuvar.survey.task import Task
 
 T = TypeVar("T")
@@ -37,11 +38,13 @@ class Engine:
     """Takes a function of the task and more arguments, and those arguments. Returns a future."""
     lanes: Callable[[], int]
     """How many tasks can run at once."""
+    queued: int = QUEUED
 
     def map(
-        self, function: Callable[..., T], items: Iterable[Any], *fixed: Any, ahead: int = QUEUED
+        self, function: Callable[..., T], items: Iterable[Any], *fixed: Any, ahead: int = 0
     ) -> Iterator[T]:
-        """`function(task, *fixed, item)` for each item, in order."""
+        """`function(task, *fixed, item)` for each item, in order. `ahead` is for large items."""
+        ahead = ahead or self.queued
         return in_order(lambda item: self.submit(function, self.task, *fixed, item), items, ahead)
 
 
@@ -50,6 +53,9 @@ def open_engine(task: Task, workers: int | None, scheduler: str | None) -> Itera
     if workers is None and scheduler is None:
         runner = task.runner()
         lanes = _lanes(runner.device.threads)
+        if runner.pool is None:
+            yield Engine(task, run_now, lambda: 1, queued=0)
+            return
         pool = ThreadPoolExecutor(lanes)
         try:
             yield Engine(task, pool.submit, lambda: lanes)
@@ -103,7 +109,7 @@ def check_engine(workers: int | None, scheduler: str | None) -> None:
 
 def _lanes(threads: int) -> int:
     """Parts under way in one process. While one reads or writes, another keeps the device busy."""
-    return 2 + threads // 8
+    return min(2 + threads // 3, threads, MAX_THREADS)
 
 
 def _local_cluster(task: Task, workers: int, stack: ExitStack) -> tuple[Task, Any]:

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from gpuvar.batching import joined
 from gpuvar.io.containers import open_sheet
+from gpuvar.io.datasets import finished_parts
 from gpuvar.io.journal import Journal
 from gpuvar.io.results import read_table
 from gpuvar.io.sheet import Sheet
 from gpuvar.io.sources import open_sources
 from gpuvar.survey.listing import InputFile
-from gpuvar.survey.manifest import finished_parts
 from gpuvar.survey.pieces import Piece, Record, group_record
 from gpuvar.survey.store import Store
 from gpuvar.survey.task import Task
@@ -36,7 +36,8 @@ def feature_batches(
     with journal.reading(name):
         sheet = _sheet(path, journal)
         groups = [sheet.row_groups[n] for n in row_groups] if row_groups else sheet.row_groups
-        tables = (t.cast(sheet.schema) for group in groups for t in group.read(sheet.schema.names))
+        blocks = (block for group in groups for block in group.blocks(sheet.schema.names))
+        tables = (block.decode(journal).cast(sheet.schema) for block in blocks)
         for table in joined(tables if groups else [read_table(path)], BATCH_STARS):
             yield from (table.slice(at, BATCH_STARS) for at in range(0, len(table), BATCH_STARS))
 
@@ -54,4 +55,4 @@ def cut_features(task: Task, store: Store, points: int, files: Sequence[InputFil
 
 
 def _sheet(path: str, journal: Journal) -> Sheet:
-    return [open_sheet(source, journal) for source in open_sources(path, journal)][-1]
+    return [open_sheet(source) for source in open_sources(path, journal)][-1]

@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io.reader import file_identity
-from gpuvar.io.sources import find_files, find_urls
-from gpuvar.io.urls import filesystem, is_url
+from gpuvar.io.sources import file_identity, find_files, find_urls
+from gpuvar.io.urls import absolute, filesystem, is_url
 
 BYTES_A_POINT = 8
 """About what Parquet takes. It serves only to size parts before any file has been opened."""
@@ -34,16 +32,6 @@ class InputFile(NamedTuple):
     def check_unchanged(self) -> None:
         if _state(self.path) != (self.size, self.stamp):
             raise GpuvarError(f"{self.name} changed while it was being read")
-
-
-def absolute(given: str) -> str:
-    if given == "-":
-        return given
-    if not is_url(given):
-        return os.path.abspath(Path(given).expanduser())  # noqa: PTH100
-    if any(urlsplit(link).password for link in given.split("::")):
-        raise GpuvarError("a result records its URLs: give the password in fsspec's configuration")
-    return given
 
 
 def list_files(inputs: Iterable[str], outside: str = "") -> list[InputFile]:

@@ -3,6 +3,7 @@
 Nothing has been dropped or corrected yet: that needs whole stars.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 
 from gpuvar.curves import to_arrow
 from gpuvar.io import cells
-from gpuvar.io.census import Chunk
-from gpuvar.io.extract import Roster
+from gpuvar.io.census import Chunk, Load
+from gpuvar.io.journal import Journal
+from gpuvar.io.rosters import Roster
 from gpuvar.io.rows import Codes, Rows
+from gpuvar.io.runs import encode
 
 NAMED = {"band": np.uint16, "camera": np.int32, "reason": np.uint8}
 CODED = pa.dictionary(pa.int32(), pa.string())
@@ -83,19 +86,22 @@ def to_chunk(table: pa.Table, codes: Codes) -> Chunk:
         return cells.to_numpy(column(name), np.nan if table[name].type == pa.float64() else 0)
 
     def named(name: str) -> NDArray[Any]:
-        code, lengths, names = cells.encode(column(name))
-        known = getattr(codes, name).codes(names.to_pylist())
-        return np.repeat(np.array(known, NAMED[name])[code], lengths)
+        runs = encode(column(name))
+        return runs.spread(
+            np.array(getattr(codes, name).codes(runs.values.to_pylist()), NAMED[name])
+        )
 
-    code, lengths, ids = cells.encode(column("id"))
-    star = np.repeat(code, lengths)
+    runs = encode(column("id"))
+    ids, star = runs.values, runs.codes()
     rows = Rows._make(
         [star, *(named(name) if name in NAMED else numbers(name) for name in Rows._fields[1:])]
     )
     position, ra = np.full((len(ids), 2), np.nan), numbers("ra")
     placed = np.flatnonzero(np.isfinite(ra))[::-1]  # The first one stays.
     position[star[placed]] = np.column_stack([ra[placed], numbers("dec")[placed]])
-    chunk = Chunk("", LOOSE_SHEET, "", "", Roster(ids, np.bincount(star)), lambda: (rows, position))
+    chunk = Chunk(
+        "", LOOSE_SHEET, "", "", Roster(ids, runs.counts()), lambda: lambda _: (rows, position)
+    )
     if not (lost := rows.reason == codes.reason.code(LOST)).any():
         return chunk
     pair = star.astype(np.int64) << FILE_SHIFT | numbers("origin") >> FILE_SHIFT
@@ -108,8 +114,8 @@ def to_chunk(table: pa.Table, codes: Codes) -> Chunk:
 def only_stars(chunk: Chunk, ids: pa.Array, keep: NDArray[np.bool_]) -> Chunk:
     """The chunk with these ids in place of its own, and without the stars outside `keep`."""
 
-    def load() -> tuple[Rows, NDArray[np.float64] | None]:
-        rows, position = chunk.load()
+    def kept(load: Load, journal: Journal) -> tuple[Rows, NDArray[np.float64] | None]:
+        rows, position = load(journal)
         if keep.all():
             return rows, position
         rows = rows.select(keep[rows.star])
@@ -117,4 +123,4 @@ def only_stars(chunk: Chunk, ids: pa.Array, keep: NDArray[np.bool_]) -> Chunk:
         return rows._replace(star=renumbered), None if position is None else position[keep]
 
     roster = Roster(ids.filter(to_arrow(keep)), chunk.roster.counts[keep])
-    return Chunk(chunk.file, chunk.sheet, "", "", roster, load)
+    return Chunk(chunk.file, chunk.sheet, "", "", roster, lambda: partial(kept, chunk.fetch()))

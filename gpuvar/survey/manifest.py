@@ -1,22 +1,12 @@
-"""`_manifest.json`: what a result dataset was made from, and how far it has come.
-
-Every release must read every earlier version of this format. docs/survey-dumps.md describes it.
-"""
+"""Makes a result's manifest, and compares it with the folder and with a later run."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io.urls import is_url
-from gpuvar.survey.listing import InputFile, absolute, grouped
+from gpuvar.io.datasets import FORMAT, FORMAT_VERSION, RUNNING, Manifest, part_file
+from gpuvar.survey.listing import InputFile, grouped
 from gpuvar.survey.store import LOCK, OWNER, WORK, Store, digest
-
-MANIFEST = "_manifest.json"
-FORMAT, FORMAT_VERSION = "gpuvar-result", 1
-RUNNING, PARTIAL, COMPLETE = "unfinished", "partial", "complete"
-ENTRIES = {"id", "state", "settings", "inputs", "part_points", "unreadable", "parts", "runs"}
-Manifest = dict[str, Any]
 
 
 def new_manifest(settings: dict[str, Any], files: Sequence[InputFile], points: int) -> Manifest:
@@ -36,28 +26,6 @@ def new_manifest(settings: dict[str, Any], files: Sequence[InputFile], points: i
         "inputs": inputs,
         "parts": {},
     }
-
-
-def read_manifest(store: Store) -> Manifest | None:
-    try:
-        manifest = store.read_json(MANIFEST)
-    except ValueError:
-        manifest = {}
-    if manifest is None:
-        return None
-    if isinstance(manifest, dict) and manifest.get("format") == FORMAT:
-        if (version := manifest.get("format_version")) != FORMAT_VERSION:
-            raise GpuvarError(
-                f"{store.root} has result format version {version}, and this gpuvar reads "
-                f"version {FORMAT_VERSION}: upgrade gpuvar"
-            )
-        if set(manifest) >= ENTRIES:
-            return manifest
-    raise GpuvarError(f"{store.url(MANIFEST)} is damaged, or is not a gpuvar result's manifest")
-
-
-def part_file(manifest: Manifest, part: str) -> str:
-    return f"part-{part}-{manifest['id']}.parquet"
 
 
 def own_parts(store: Store, manifest: Manifest | None) -> set[str]:
@@ -127,18 +95,3 @@ def _difference(then: dict[str, Any], now: dict[str, Any]) -> str:
             if before != after:
                 return f"was made with {option} {before}, not {after}"
     return ""
-
-
-def finished_parts(given: str) -> list[str] | None:
-    """The Parquet files of a result dataset, or None if `given` is no such folder."""
-    if not (is_url(given) or Path(given).expanduser().is_dir()):
-        return None
-    store = Store(absolute(given))
-    if (manifest := read_manifest(store)) is None:
-        return None
-    parts = sorted(name for name, part in manifest["parts"].items() if part["stars"])
-    files = [part_file(manifest, name) for name in parts]
-    # A damaged part is left to its reader, which names it.
-    if manifest["state"] == RUNNING or set(files) - store.names():
-        raise GpuvarError(f"{given} is unfinished: run the command that began it again")
-    return [store.url(name) for name in files]

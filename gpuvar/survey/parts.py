@@ -8,22 +8,21 @@ from itertools import chain
 
 import pyarrow as pa
 
-from gpuvar.batching import joined
 from gpuvar.curves import LightCurves
-from gpuvar.io.batches import deal
+from gpuvar.io.batches import packed
 from gpuvar.io.census import take_census
 from gpuvar.io.journal import Journal
 from gpuvar.io.prepare import Preparation
-from gpuvar.io.results import write_parquet
-from gpuvar.io.rows import Codes, Spool
+from gpuvar.io.results import write_as
+from gpuvar.io.rows import Codes
+from gpuvar.io.spool import Spool
+from gpuvar.io.threads import Threads
 from gpuvar.survey.features import feature_batches
 from gpuvar.survey.loose_rows import only_stars
 from gpuvar.survey.pieces import Piece, Record, piece_chunks, reading_record, type_from_text
 from gpuvar.survey.sharing import with_fates
 from gpuvar.survey.store import WORK, Store
 from gpuvar.survey.task import Task
-
-ROW_GROUP_STARS = 16_384
 
 
 def make_part(task: Task, store: Store, id_type: str, part: tuple[str, str, Piece]) -> Record:
@@ -36,7 +35,7 @@ def make_part(task: Task, store: Store, id_type: str, part: tuple[str, str, Piec
         batches = feature_batches(source.path, source.name, journal, row_groups)
     else:
         batches = _curves(task, store, piece, type_from_text(id_type), codes, journal)
-    tables = joined(counting(runner.tables(batches), counts), ROW_GROUP_STARS)
+    tables = filter(len, counting(runner.tables(batches), counts))
 
     def checked() -> Iterator[pa.Table]:
         yield from tables
@@ -48,7 +47,7 @@ def make_part(task: Task, store: Store, id_type: str, part: tuple[str, str, Piec
         store.remove(file_name)
     else:
         with store.writing(file_name) as file:
-            write_parquet(chain([first], rows), file)
+            write_as(".parquet", chain([first], rows), file, 1)
         system, path = store.locate(file_name)
         size = system.size(path)
     record = {
@@ -83,7 +82,8 @@ def _curves(
     ]
     if not chunks:
         return
-    prepare = Preparation(task.read_options, codes, journal)
-    with closing(Spool()) as spool:
-        for batch in deal(chunks, take_census(chunks, None, Journal()), spool, journal):
-            yield prepare(batch.ids, batch.position, batch.rows)
+    prepare, census = Preparation(task.read_options, codes), take_census(chunks, None, Journal())
+    with closing(Spool()) as spool:  # Other threads have parts of their own.
+        yield from (
+            curves for curves, _ in packed(chunks, census, prepare, spool, Threads(1), journal)
+        )

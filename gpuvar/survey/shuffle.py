@@ -20,6 +20,7 @@ from gpuvar.curves import to_arrow
 from gpuvar.io import cells
 from gpuvar.io.journal import Journal
 from gpuvar.io.rows import Codes
+from gpuvar.io.runs import encode
 from gpuvar.io.sorting import run_starts, sort_on_disk, whole_runs
 from gpuvar.survey import loose_rows
 from gpuvar.survey.pieces import (
@@ -82,14 +83,12 @@ def scatter(task: Task, store: Store, slices: int, piece: Piece) -> Record:
 
 def _hashes(ids: pa.Array) -> NDArray[np.int64]:
     """The same on every machine and with every version of the libraries."""
-    code, lengths, names = cells.encode(ids)
-    ends = np.frombuffer(names.buffers()[1], np.int32, len(names) + 1, 4 * names.offset)
-    text = np.frombuffer(names.buffers()[2] or b"", np.uint8)[ends[0] : ends[-1]]
-    ends = ends - ends[0]
+    runs = encode(ids)
+    text, ends = cells.text_bytes(runs.values)
     place = np.arange(len(text), dtype=np.int32) - np.repeat(ends[:-1], np.diff(ends))
     weights = np.cumprod(np.full(place.max(initial=0) + 1, 0x9E3779B97F4A7C15, np.uint64))
     sums = np.diff(np.append(np.uint64(0), np.cumsum(text * weights[place]))[ends])
-    return np.repeat((sums >> 33).astype(np.int64)[code], lengths)
+    return runs.spread((sums >> 33).astype(np.int64))
 
 
 def _shared_rows(task: Task, store: Store, piece: Piece, journal: Journal) -> Iterator[pa.Table]:
@@ -111,7 +110,7 @@ def _shared_rows(task: Task, store: Store, piece: Piece, journal: Journal) -> It
             table, own = None, ids.filter(to_arrow(shared))
             if not failed:
                 with journal.reading(chunk.file):
-                    rows, position = loose_rows.only_stars(chunk, ids, shared).load()
+                    rows, position = loose_rows.only_stars(chunk, ids, shared).fetch()(journal)
                     table = loose_rows.to_table(own, rows, position, origin, codes)
             failed = table is None
             yield loose_rows.lost_stars(own, origin) if failed else table

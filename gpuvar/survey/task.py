@@ -19,6 +19,7 @@ from gpuvar.batching import batch_workers, in_order, map_tables
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io import ReadOptions
+from gpuvar.io.threads import run_now
 from gpuvar.models import folder as models
 from gpuvar.survey.listing import list_files
 from gpuvar.survey.star_tables import index_large, open_tables
@@ -121,7 +122,10 @@ class Runner:
         tables = task.options.get("stars")
         self.job, pace = task.work(open_tables(tables, task.indexes) if tables else None)
         self.device = pace(select_device(task.device, task.threads))
-        self.pool = ThreadPoolExecutor(batch_workers(self.device))
+        self.pool = (
+            ThreadPoolExecutor(batch_workers(self.device)) if self.device.threads > 1 else None
+        )
+        """None where the caller's thread is the only one."""
         self._takes_features = task.takes_features
         pa.set_cpu_count(self.device.threads)
 
@@ -134,7 +138,8 @@ class Runner:
         if not self._takes_features:
             return map_tables(self.job, batches, self.device, self.pool if shared else None)
         alone, ahead = self.device.alone(), batch_workers(self.device) + 1
-        return in_order(lambda b: self.pool.submit(alone.call, self.job, b, alone), batches, ahead)
+        submit = self.pool.submit if self.pool else run_now
+        return in_order(lambda b: submit(alone.call, self.job, b, alone), batches, ahead)
 
 
 @lru_cache(2)

@@ -21,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError, LightCurves
-from gpuvar.io import Reader, batches, parquet, read, rows
+from gpuvar.io import Reader, batches, parquet, read, spool, threads
 
 
 def measurements(source, **options):
@@ -157,8 +157,9 @@ def test_standard_input(frame, run):
     files=st.lists(st.lists(st.integers(0, 12), min_size=1, max_size=60), min_size=1, max_size=3),
     limits=st.tuples(*[st.integers(1, 40)] * 4),
     reread=st.booleans(),
+    cores=st.sampled_from([1, 3]),
 )
-def test_each_star_comes_whole_and_once(tmp_path_factory, files, limits, reread):
+def test_each_star_comes_whole_and_once(tmp_path_factory, files, limits, reread, cores):
     folder, expected, time = tmp_path_factory.mktemp("scattered"), {}, 0
     for number, ids in enumerate(files):
         times = range(time, time := time + len(ids))
@@ -169,9 +170,10 @@ def test_each_star_comes_whole_and_once(tmp_path_factory, files, limits, reread)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "BATCH_ROWS", limits[1])
         patch.setattr(parquet, "CHUNK_ROWS", limits[2])
-        patch.setattr(rows, "MEMORY_ROWS", limits[3])
+        patch.setattr(spool, "MEMORY_ROWS", limits[3])
         patch.setattr(parquet, "REREAD_POINTS", 0 if reread else 1000)
-        reader = Reader(folder)
+        patch.setattr(threads, "SMALL_POINTS", 0)
+        reader = Reader(folder, threads=cores)
         pieces, progress = zip(*((piece, reader.fraction_done) for piece in reader), strict=True)
     assert all(piece.offsets[-2] < limits[1] for piece in pieces)
     assert all(piece.stars.schema == pieces[0].stars.schema for piece in pieces)

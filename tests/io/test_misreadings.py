@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.time import Time
 
 from gpuvar import GpuvarError, LightCurves
-from gpuvar.io import Reader, read
+from gpuvar.io import Reader, parquet, read, text
 from gpuvar.io.results import read_table
 
 RNG = np.random.default_rng(4)
@@ -98,7 +99,7 @@ def test_names_of_bands(name):
 
 
 def test_advice_on_an_unused_column_can_be_pasted():
-    said = notices({"time": MJD, "mag": MAG, "Set Name": np.where(SOME, "g", "r")})
+    said = notices({"time": MJD, "mag": MAG, "Set Name": np.where(SOME, "one", "two")})
     assert "--column 'source_id=Set Name'" in said and "--column 'band=Set Name'" in said
 
 
@@ -136,3 +137,73 @@ def test_limits_far_below_the_detections_cut_off_nothing(amplitude, limit):
     stars = read({"time": MJD, "mag": mag}).stars
     assert stars["n_upper_limits"].to_pylist() == [6]
     assert stars["minima_cut_off"].to_pylist() == [False]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("colour", "Vg"), ("Farbe", ["zg", "zr"]), ("colour", "BG")]
+)
+def test_bands_are_known_by_their_values(save, name, labels):
+    rows = "".join(
+        f"{t},{m},{labels[n % 2]}\n" for n, (t, m) in enumerate(zip(MJD, MAG, strict=True))
+    )
+    path = save("lc.csv", f"time,mag,{name}\n{rows}")
+    assert read(path).band_names == tuple(labels)
+    assert f"'{name}' was read as the band" in notices(path)
+    assert read(path, columns={"band": ""}).band_names == ("",)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("grade", "GB"), ("colour", [0.4, 0.5]), ("observer", ["R", "Jo"])]
+)
+def test_grades_and_colour_indices_are_no_bands(name, labels):
+    assert read({"time": MJD, "mag": MAG, name: np.where(SOME, *labels)}).band_names == ("",)
+
+
+@pytest.mark.parametrize("block_bytes", [50, 400, 10**6])
+def test_ids_on_first_rows_alone_are_filled_down(frame, save, monkeypatch, block_bytes):
+    monkeypatch.setattr(text, "HEAD_BYTES", 500)
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    sheet = frame.assign(source_id=frame.source_id.mask(frame.source_id.duplicated()))
+    for given in (sheet, save("lc.csv", sheet.to_csv(index=False))):
+        assert read(given).to_table().to_pydict() == frame.to_dict("list")
+        assert "filled down" in notices(given)
+
+
+def test_bands_are_filled_down_with_the_ids(save):
+    path = save("lc.csv", "star,filter,jd,mag\nA,g,1,14\n,,2,14\n,r,3,13\n,,4,13\nB,r,1,9\n,,2,9\n")
+    assert read(path).to_table()["band"].to_pylist() == list("ggrrrr")
+
+
+def test_unmatched_rows_among_repeated_ids_are_not_filled_down():
+    table = {"id": ["a", "", "", "b", "", "a", "", ""], "time": np.arange(8), "mag": np.ones(8)}
+    assert read(table).n_points.tolist() == [2, 1]
+
+
+def test_large_parquet_with_ids_on_first_rows_is_refused(frame, monkeypatch):
+    monkeypatch.setattr(parquet, "REREAD_POINTS", 0)
+    frame.assign(source_id=frame.source_id.mask(frame.source_id.duplicated())).to_parquet("lc")
+    with pytest.raises(GpuvarError, match="only on each star's first row"):
+        read("lc")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"date": [20200603.25, 20240229.75]},
+        {"time": [202006030600, 202402291800]},
+        {"time": [20200603060000, 20240229180000]},
+        {"date": [20200603, 20240229], "UT": ["06:00", "18:00"]},
+    ],
+)
+def test_dates_written_as_one_number(cells):
+    expected = Time(["2020-06-03 06:00", "2024-02-29 18:00"]).jd
+    np.testing.assert_allclose(read(cells | {"mag": [14, 15]}).time, expected, rtol=0, atol=1e-8)
+
+
+def test_numbers_that_only_resemble_dates():
+    seconds = {"time": 20200603 + 40.0 * np.arange(30), "mag": np.ones(30)}
+    with pytest.raises(GpuvarError, match="may be seconds"):
+        read(seconds)
+    assert read({"time": [20200603], "mag": [14]}, time_unit="d").time[0] == 20200603
+    with pytest.raises(GpuvarError, match="hours and minutes"):
+        read({"date": 20200603.2101 + np.arange(30) / 1e4, "mag": np.ones(30)})

@@ -178,8 +178,8 @@ def test_small_files_are_cut_as_arrow_cuts_them(rows):
     def parse():
         journal = Journal()
         with journal.reading("lc.csv"):
-            sheet = text.open_text(io.BytesIO(content.encode()), journal)
-            return list(sheet.read(["band", "time"])), journal.notices
+            sheet = text.open_text(io.BytesIO(content.encode()))
+            return list(sheet.read(["band", "time"], journal)), journal.notices
         return journal.failures
 
     quick = parse()

@@ -14,7 +14,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import parquet
 from gpuvar.io.results import read_table
 from gpuvar.models.folder import SHIPPED
-from gpuvar.survey import dataset, engines, pieces, store, task
+from gpuvar.survey import cutting, dataset, engines, store, task
 from gpuvar.survey.store import Store
 
 TABLE = long_table(90)
@@ -216,7 +216,7 @@ def test_a_passing_outage_costs_no_finished_part(monkeypatch):
     Path("out", min(parts("out"))).unlink()
     before = parts("out")
     with monkeypatch.context() as patch:
-        patch.setattr(pieces, "open_sheet", outage)
+        patch.setattr(cutting, "open_sheet", outage)
         for _ in range(2):
             assert "could be read before" in run(FIRST).said and parts("out") == before
     assert run(FIRST).status == 0 and len(rows("out")) == 90

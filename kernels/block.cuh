@@ -45,6 +45,9 @@ template <class T> DEVICE T clamp(T x, T low, T high) { return lesser(greater(x,
 template <class T> DEVICE T absolute(T x) { return greater(x, -x); }
 template <class T> DEVICE T square(T x) { return x * x; }
 DEVICE floats splat(float x) { return x - floats{}; }
+DEVICE floats root(floats x) {
+  return from_lanes<floats>([&](int i) { return sqrtf(lane(x, i)); });
+}
 DEVICE float missing() { return reinterpret<float>(0x7fc00000); }
 
 // Combines one value from each thread and gives the result to all. It is also a barrier.
@@ -63,6 +66,15 @@ template <class T> DEVICE T block_sum(T x) {
 }
 template <class T> DEVICE T block_max(T x) {
   return block_reduce(x, [](T a, T b) { return greater(a, b); });
+}
+
+// The sum of every lane of every thread.
+DEVICE float lane_sum(floats x) {
+  float sum[WIDTH];
+  store(sum, x);
+  UNROLL for (int half = WIDTH / 2; half > 0; half /= 2)
+    for (int k = 0; k < half; ++k) sum[k] += sum[k + half];
+  return block_sum(sum[0]);
 }
 
 // Calls visit(lane, i) for 0 .. n-1, in a form that a CPU's compiler makes vector code of.
@@ -96,6 +108,17 @@ template <class Score> DEVICE int argmax_over(int n, Score score) {
   highest = block_max(highest);
   for (int k = 0; k < WIDTH; ++k) first = lesser(first, best[k] == highest ? where[k] : n);
   return -block_max(-first);
+}
+
+// How many of 0 .. n-1, from the first, pass a test that none passes once one has failed.
+template <class Test> DEVICE int count_while(int n, Test passes) {
+  int low = 0;
+  while (low < n) {
+    const int middle = (low + n) / 2;
+    if (passes(middle)) low = middle + 1;
+    else n = middle;
+  }
+  return low;
 }
 
 // Sorts each of the COLUMNS columns of keys[n][COLUMNS], and each SIMD lane on its own, with a

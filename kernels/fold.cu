@@ -65,7 +65,7 @@ DEVICE float smooth_fold(const Point* points, int n, double frequency, Point* cl
 DEVICE void fit_model(Point* points, int n, double frequency, Model& model) {
   for (int pass = 0; pass < 2; ++pass) {
     FourierFit<FOLD_ORDER> fit;
-    fit.fit(points, n, frequency / (pass + 1) - doubles{}, gentle_ridge(n));
+    fit.fit_one(points, n, frequency / (pass + 1), gentle_ridge(n));
     for (int first : each_vector(PHASES)) {
       const doubles index = first + from_lanes<doubles>([](int i) { return i; });
       const floats value = fit.model(unit_phasors(phase(index, (2.0 - pass) / PHASES)));

@@ -13,29 +13,64 @@ template <int COUNT, class Visit> DEVICE void each_harmonic(Phasors z, Visit vis
   }
 }
 
-template <int ORDER> struct FourierFit {
-  static constexpr int TERMS = 2 * ORDER;
-
-  Phasors window[2 * ORDER + 1];  // sum w exp(2 pi i k f t), with sum w = 1
+// All that a fit needs to know of the points.
+template <int ORDER> struct FourierSums {
+  Phasors window[2 * ORDER + 1];  // sum w exp(2 pi i k f t), with sum w = 1 over a whole curve
   Phasors data[ORDER + 1];        // sum w y exp(2 pi i k f t)
-  Phasors term[ORDER + 1];        // the model is the sum over k of re cos + im sin, from k = 0
-  floats gain[ORDER + 1];         // the variance that harmonic k explains beyond those before it
 
-  DEVICE void accumulate(const Point* points, int n, const doubles& frequency) {
+  DEVICE void clear() {
     UNROLL for (int k = 0; k <= 2 * ORDER; ++k) window[k] = Phasors{};
     UNROLL for (int k = 0; k <= ORDER; ++k) data[k] = Phasors{};
-    float mean = 0;
+    window[0].re = splat(1);
+  }
+
+  DEVICE void add(floats turns, floats weight, floats weighted) {
+    data[0].re += weighted;
+    each_harmonic<2 * ORDER>(unit_phasors(turns), [&](int k, Phasors z) {
+      window[k].re += z.re * weight, window[k].im += z.im * weight;
+      if (k <= ORDER) data[k].re += z.re * weighted, data[k].im += z.im * weighted;
+    });
+  }
+
+  // Adds the sums of other points, all moved on by one phase.
+  DEVICE void add(const FourierSums& part, floats turns) {
+    data[0].re += part.data[0].re;
+    each_harmonic<2 * ORDER>(unit_phasors(turns), [&](int k, Phasors z) {
+      window[k] = window[k] + rotate(part.window[k], z.re, z.im);
+      if (k <= ORDER) data[k] = data[k] + rotate(part.data[k], z.re, z.im);
+    });
+  }
+
+  DEVICE void accumulate(const Point* points, int n, const doubles& frequency) {
+    clear();
     for (int j = 0; j < n; ++j) {
       const Point point = points[j];
-      const float weighted = point.weight * point.value;
-      mean += weighted;
-      each_harmonic<2 * ORDER>(unit_phasors(phase(frequency, point.time)), [&](int k, Phasors z) {
-        window[k] = window[k] + z * point.weight;
-        if (k <= ORDER) data[k] = data[k] + z * weighted;
-      });
+      add(phase(frequency, point.time), splat(point.weight), splat(point.weight * point.value));
     }
-    window[0].re = splat(1), data[0].re = splat(mean);
   }
+
+  // For a single frequency. The whole block shares the points, and every lane gets the sums.
+  DEVICE void accumulate_one(const Point* points, int n, double frequency) {
+    clear();
+    for (int first : each_vector(n)) {
+      const auto point = [&](int i) -> const Point& { return points[lesser(first + i, n - 1)]; };
+      const floats weight = from_lanes<floats>([&](int i) { return first + i < n ? point(i).weight : 0; });
+      add(phase(from_lanes<doubles>([&](int i) { return point(i).time; }), frequency), weight,
+          weight * from_lanes<floats>([&](int i) { return point(i).value; }));
+    }
+    const auto total = [](Phasors z) { return Phasors{splat(lane_sum(z.re)), splat(lane_sum(z.im))}; };
+    UNROLL for (int k = 1; k <= 2 * ORDER; ++k) window[k] = total(window[k]);
+    UNROLL for (int k = 0; k <= ORDER; ++k) data[k] = total(data[k]);
+  }
+};
+
+template <int ORDER> struct FourierFit : FourierSums<ORDER> {
+  static constexpr int TERMS = 2 * ORDER;
+  using FourierSums<ORDER>::window;
+  using FourierSums<ORDER>::data;
+
+  Phasors term[ORDER + 1];  // the model is the sum over k of re cos + im sin, from k = 0
+  floats gain[ORDER + 1];   // the variance that harmonic k explains beyond those before it
 
   // Solves the normal equations, with the mean projected out, by an LDL' factorisation. Harmonic k
   // is held back by `ridge` * k^2, which keeps the model near the data across a gap in phase.
@@ -73,7 +108,13 @@ template <int ORDER> struct FourierFit {
   }
 
   DEVICE void fit(const Point* points, int n, const doubles& frequency, float ridge) {
-    accumulate(points, n, frequency);
+    this->accumulate(points, n, frequency);
+    solve(ridge);
+  }
+
+  // All threads of the block must call this together.
+  DEVICE void fit_one(const Point* points, int n, double frequency, float ridge) {
+    this->accumulate_one(points, n, frequency);
     solve(ridge);
   }
 

@@ -5,12 +5,58 @@
 
 constexpr int TRIALS = 8;
 constexpr double TRIAL_STEP = 0.06;  // in peak widths
+constexpr int EPOCHS = 16;           // equal parts of the baseline
 constexpr int STRING_POINTS = 2048;  // Longer curves are thinned for the string length.
 constexpr double SIDEREAL_DAY = 0.99726957;
 
 DEVICE float log_day_distance(double frequency) {
   const double turns = frequency * SIDEREAL_DAY;
   return log10f(float(absolute(turns - rint(turns))) + 1e-5f);
+}
+
+// Scores TRIALS frequencies around each candidate, from one pass over the points. A trial's phase
+// gains at most 0.21 cycle on its candidate's over the baseline, so within an epoch the gain is taken
+// as constant, and the epoch's sums are only rotated. That moves a peak by under 0.001 of its width.
+DEVICE void try_nearby(const Star& star, const Point* points, const double* coarse, FourierSums<4>* sums,
+                       float* score, float* odd_surplus) {
+  constexpr int ROW = CANDIDATES / WIDTH;
+  SHARED int start[EPOCHS + 1];
+  SHARED float middle[EPOCHS];  // the weighted mean time, in baselines
+  const int n = star.n_search;
+  for (int epoch : each(EPOCHS + 1)) {
+    const double from = (double(epoch) / EPOCHS - 0.5) * star.span;
+    start[epoch] = epoch == 0 ? 0 : epoch == EPOCHS ? n : count_while(n, [&](int j) { return points[j].time < from; });
+  }
+  barrier();
+  for (int epoch : each(EPOCHS)) {
+    double weight = 1e-30, moment = 0;
+    for (int j = start[epoch]; j < start[epoch + 1]; ++j)
+      weight += points[j].weight, moment += points[j].weight * points[j].time;
+    middle[epoch] = moment / (weight * star.span);
+  }
+  for (int item : each(EPOCHS * ROW)) {
+    const int epoch = item / ROW, first = item % ROW * WIDTH;
+    FourierSums<4> part;
+    part.accumulate(points + start[epoch], start[epoch + 1] - start[epoch],
+                    from_lanes<doubles>([&](int i) { return coarse[first + i]; }));
+    sums[item] = part;
+  }
+  barrier();
+  for (int item : each(TRIALS * ROW)) {
+    const int trial = item / ROW, vector = item % ROW;
+    const float offset = (trial - 0.5f * (TRIALS - 1)) * float(TRIAL_STEP);
+    FourierFit<4> fit;
+    fit.clear();
+    for (int epoch = 0; epoch < EPOCHS; ++epoch)
+      if (start[epoch] < start[epoch + 1]) fit.add(sums[epoch * ROW + vector], splat(offset * middle[epoch]));
+    fit.solve(gentle_ridge(n));
+    const floats explained = fit.explained(), odd = fit.gain[1] + fit.gain[3] - 0.5f * (fit.gain[2] + fit.gain[4]);
+    for (int i = 0; i < WIDTH; ++i) {
+      const int at = (vector * WIDTH + i) * TRIALS + trial;
+      score[at] = lane(explained, i), odd_surplus[at] = lane(odd, i);
+    }
+  }
+  barrier();
 }
 
 // Fits WIDTH candidates and fills in what each fit says on its own.
@@ -111,7 +157,9 @@ DEVICE void refine(int job,
                    const double* coarse IN(stars, CANDIDATES),
                    double* frequency OUT(stars, CANDIDATES),
                    Candidate* candidates OUT(stars, CANDIDATES),
-                   int* keys SCRATCH(STRING_POINTS, 2 * CANDIDATES)) {
+                   float* sums SCRATCH(EPOCHS, CANDIDATES, 28),
+                   int* keys SCRATCH(STRING_POINTS, FOLDS)) {
+  static_assert(sizeof(FourierSums<4>) == 28 * sizeof(floats));
   SHARED float score[CANDIDATES * TRIALS], odd_surplus[CANDIDATES * TRIALS];
   SHARED float mean_residual[CANDIDATES], string[2 * CANDIDATES];
   SHARED double folds[2 * CANDIDATES];
@@ -122,16 +170,7 @@ DEVICE void refine(int job,
   const double step = TRIAL_STEP / star.span;
   coarse += job * CANDIDATES, frequency += job * CANDIDATES, candidates += job * CANDIDATES;
 
-  for (int first : each_vector(CANDIDATES * TRIALS)) {
-    FourierFit<4> fit;
-    const doubles trial = from_lanes<doubles>([&](int i) {
-      return coarse[(first + i) / TRIALS] + ((first + i) % TRIALS - 0.5 * (TRIALS - 1)) * step;
-    });
-    fit.fit(points, n, trial, gentle_ridge(n));
-    store(score + first, fit.explained());
-    store(odd_surplus + first, fit.gain[1] + fit.gain[3] - 0.5f * (fit.gain[2] + fit.gain[4]));
-  }
-  barrier();
+  try_nearby(star, points, coarse, reinterpret_cast<FourierSums<4>*>(sums), score, odd_surplus);
   for (int i : each(CANDIDATES)) {
     int best;
     double found = coarse[i] + step * peak_of_trials(score + i * TRIALS, TRIALS, best);

@@ -50,9 +50,8 @@ struct Folded {
   // The mean of the bin around a phase; in a gap, that of the points to either side.
   DEVICE float level(float at) const {
     const float from = cycle_fraction(at - 0.5 / ECLIPSE_BINS);
-    int first = 0, count = 0;
-    for (int step = n; step > 0; step /= 2)
-      while (first + step <= n && x[first + step - 1] < from) first += step;
+    const int first = count_while(n, [&](int i) { return x[i] < from; });
+    int count = 0;
     float sum = 0;
     for (int i = first; count < n; ++i, ++count) {
       const int j = i < n ? i : i - n;
@@ -86,7 +85,7 @@ DEVICE void describe_harmonics(const Star& star, const Point* points, double fre
   constexpr int STEPS = 32;
   SHARED float model[STEPS];
   FourierFit<6> fit;
-  fit.fit(points, star.n_main, frequency - doubles{}, gentle_ridge(star.n_main));
+  fit.fit_one(points, star.n_main, frequency, gentle_ridge(star.n_main));
   const auto size = [&](int k) { return sqrtf(lane(norm(fit.term[k]), 0)) + 1e-9f; };
   shape.r21 = size(2) / size(1), shape.r41 = size(4) / size(1);
   shape.r32 = size(3) / size(2), shape.r42 = size(4) / size(2), shape.r62 = size(6) / size(2);
@@ -176,7 +175,7 @@ DEVICE void regress_fold(int job,
   FoldSummary summary = {};
   summary.string = squares([&](int i) { return y[i] - y[i ? i - 1 : n - 1]; }) / total * (n - 1) / (2 * n);
 
-  float *sums = trees + int64(n) * RFR_TREES, *marks = sums + int64(n) * RFR_TREES;
+  float *sums = trees + int64(n) * FOLD_LANES, *marks = sums + int64(n) * FOLD_LANES;
   if (f > 0) RegressionForest<10, 2>{trees, sums, marks}.fit(x, y, n, fitted);
   if (f == 0) RegressionForest<16, 1>{trees, sums, marks}.fit(x, y, n, fitted);
   if (f >= 0) {

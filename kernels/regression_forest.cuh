@@ -4,12 +4,12 @@
 // bootstrap counts come from a lattice, on which each point and each pair of neighbours is drawn as
 // often as chance would have it. That lets 32 trees stand in for hundreds.
 #pragma once
-#include "block.cuh"
+#include "folds.cuh"
 
 constexpr int RFR_TREES = 32;
 constexpr int RFR_LATTICE = 5;  // the generator of a Korobov lattice of RFR_TREES points
 
-// Each array is [n][RFR_TREES].
+// Each array is [n][FOLD_LANES]: so many trees grow at once.
 template <int DEPTH, int MIN_LEAF> struct RegressionForest {
   float* draws;  // 1 + the point's count, negated where no split may fall just before it
   float* sums;   // of the values from the point to its node's end; at last, the predictions
@@ -17,30 +17,30 @@ template <int DEPTH, int MIN_LEAF> struct RegressionForest {
 
   // Writes the forest's prediction at each of the points (x, y) to `fitted`.
   DEVICE void fit(const float* x, const float* y, int n, float* fitted) const {
-    barrier();
-    for (int tree : each_vector(RFR_TREES)) {
-      const RegressionForest own = {draws + tree, sums + tree, marks + tree};
-      own.draw(x, n, tree);
-      for (int level = 0; level < DEPTH; ++level) {
-        own.split(y, n);
-        own.score(y, n);
+    for (int grown = 0; grown < RFR_TREES; grown += FOLD_LANES) {
+      barrier();
+      for (int tree : each_vector(FOLD_LANES)) {
+        const RegressionForest own = {draws + tree, sums + tree, marks + tree};
+        own.draw(x, n, grown + tree);
+        for (int level = 0; level < DEPTH; ++level) {
+          own.split(y, n);
+          own.score(y, n);
+        }
+        own.predict(y, n);
       }
-      own.predict(y, n);
-    }
-    barrier();
-    for (int i : each(n)) {
-      floats lanes = {};
-      UNROLL for (int tree = 0; tree < RFR_TREES; tree += WIDTH) lanes += get(sums + tree, i);
-      float sum = 0;
-      UNROLL for (int k = 0; k < WIDTH; ++k) sum += lane(lanes, k);
-      fitted[i] = sum / RFR_TREES;
+      barrier();
+      for (int i : each(n)) {
+        float sum = 0;
+        UNROLL for (int tree = 0; tree < FOLD_LANES; ++tree) sum += sums[i * FOLD_LANES + tree];
+        fitted[i] = (grown ? fitted[i] : 0) + sum / RFR_TREES;
+      }
     }
     barrier();
   }
 
  private:
-  static DEVICE floats get(const float* array, int i) { return load(array + i * RFR_TREES); }
-  static DEVICE void set(float* array, int i, floats value) { store(array + i * RFR_TREES, value); }
+  static DEVICE floats get(const float* array, int i) { return load(array + i * FOLD_LANES); }
+  static DEVICE void set(float* array, int i, floats value) { store(array + i * FOLD_LANES, value); }
   DEVICE floats count(int i) const { return absolute(get(draws, i)) - 1; }
 
   // A split falls half way between two drawn points, which settles the side of those not drawn.

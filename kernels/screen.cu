@@ -15,21 +15,24 @@ struct Slots {
 
 // Puts the highest local maximum of power[first .. stop) that falls to each slot into that slot.
 DEVICE void collect_peaks(const float* power, int first, int stop, Slots& slots) {
+  constexpr int CHUNK = 4 * SLOTS;  // Short, so that a CPU reads nearly in order.
   barrier();
-  for (int slot : each_vector(SLOTS)) {
-    floats best = {};
-    ints where = {};
-    for (int k = first + slot; k < stop; k += SLOTS) {
-      const ints index = k + from_lanes<ints>([](int i) { return i; });
-      const floats here = load(power + k);
-      floats height = here > greater(load(power + k - 1), load(power + k + 1)) ? here : floats{};
-      height = index < stop ? height : floats{};
-      where = height > best ? index : where;
-      best = greater(height, best);
+  for (int slot : each_vector(SLOTS)) store(slots.score + slot, floats{}), store(slots.index + slot, floats{});
+  for (int chunk = first; chunk < stop; chunk += CHUNK)
+    for (int slot : each_vector(SLOTS)) {
+      floats best = load(slots.score + slot);
+      ints where = reinterpret<ints>(load(slots.index + slot));
+      for (int k = chunk + slot; k < lesser(chunk + CHUNK, stop); k += SLOTS) {
+        const ints index = k + from_lanes<ints>([](int i) { return i; });
+        const floats here = load(power + k);
+        floats height = here > greater(load(power + k - 1), load(power + k + 1)) ? here : floats{};
+        height = index < stop ? height : floats{};
+        where = height > best ? index : where;
+        best = greater(height, best);
+      }
+      store(slots.score + slot, best);
+      store(slots.index + slot, reinterpret<floats>(where));
     }
-    store(slots.score + slot, best);
-    store(slots.index + slot, reinterpret<floats>(where));
-  }
   barrier();
 }
 
@@ -98,23 +101,28 @@ DEVICE void screen(int job,
   take_until(SLOW_PEAKS + PLAIN_PEAKS);
 
   // A narrow eclipse spreads its power over many harmonics, and the highest need not be the first.
-  find_peaks(stop);
   const float noise = sum_over(n, [&](int j) { return square(points[j].weight * points[j].value); });
-  for (int slot : each(SLOTS)) {
-    const double peak = centre[slot];
-    const float height = slots.score[slot];
-    float best = 0;
-    for (int divisor = 1; divisor <= 4 && height > 0; ++divisor) {
-      const double base = peak / divisor;
-      if (base < first || power[int(base + 0.5)] < 0.25f * height) continue;
-      float sum = 0;
-      for (int harmonic = 1; harmonic <= SUMMED_HARMONICS; ++harmonic) {
-        const int k = int(harmonic * base + 0.5);
-        sum += sqrtf(k < stop ? power[k] : noise);
-      }
-      if (sum > best) best = sum, centre[slot] = base;
+  const auto power_at = [&](ints k) {
+    const ints inside = lesser(k, stop - 1 - ints{});
+    return k < stop ? from_lanes<floats>([&](int i) { return power[lane(inside, i)]; }) : splat(noise);
+  };
+  for (int slot : each_vector(SLOTS)) {
+    const ints top = reinterpret<ints>(load(slots.index + slot));
+    const doubles peak = from_lanes<doubles>([&](int i) { return centre[slot + i]; });
+    const floats height = top > 0 ? power_at(top) : splat(HUGE_FLOAT);
+    floats best = {}, chosen = splat(1);
+    for (int divisor = 1; divisor <= 4; ++divisor) {
+      const doubles base = peak / divisor;
+      floats sum = {};
+      for (int harmonic = 1; harmonic <= SUMMED_HARMONICS; ++harmonic)
+        sum += root(power_at(convert<ints>(harmonic * base + 0.5)));
+      sum = power_at(convert<ints>(base + 0.5)) < 0.25f * height ? floats{} : sum;
+      sum = convert<ints>(base) < first ? floats{} : sum;
+      chosen = sum > best ? splat(divisor) : chosen;
+      best = greater(sum, best);
     }
-    slots.score[slot] = best;
+    store(slots.score + slot, best);
+    for (int i = 0; i < WIDTH; ++i) centre[slot + i] /= lane(chosen, i);
   }
   take_until(CANDIDATES);
 }

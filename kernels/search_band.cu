@@ -16,7 +16,7 @@ struct BandPeak {
 // Copies the points without their Fourier series at this frequency, and returns the variance left.
 DEVICE float without_series(const Point* points, int n, double frequency, Point* left) {
   FourierFit<6> fit;
-  fit.fit(points, n, frequency - doubles{}, gentle_ridge(n));
+  fit.fit_one(points, n, frequency, gentle_ridge(n));
   for (int first : each_vector(n)) {
     const doubles time = from_lanes<doubles>([&](int i) { return points[lesser(first + i, n - 1)].time; });
     const floats model = fit.model(unit_phasors(phase(time, frequency)));

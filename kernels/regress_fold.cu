@@ -153,7 +153,7 @@ DEVICE void regress_fold(int job,
                          float* x SCRATCH(longest),
                          float* y SCRATCH(longest),
                          float* fitted SCRATCH(longest),
-                         float* trees SCRATCH(3, longest, RFR_TREES)) {
+                         float* trees SCRATCH(longest, 3, FOLDS)) {
   const Star star = stars[job / folds];
   const double f = frequency[job];
   if (star.status != ok || f != f) return;
@@ -175,9 +175,8 @@ DEVICE void regress_fold(int job,
   FoldSummary summary = {};
   summary.string = squares([&](int i) { return y[i] - y[i ? i - 1 : n - 1]; }) / total * (n - 1) / (2 * n);
 
-  float *sums = trees + int64(n) * FOLD_LANES, *marks = sums + int64(n) * FOLD_LANES;
-  if (f > 0) RegressionForest<10, 2>{trees, sums, marks}.fit(x, y, n, fitted);
-  if (f == 0) RegressionForest<16, 1>{trees, sums, marks}.fit(x, y, n, fitted);
+  if (f > 0) RegressionForest<10, 2>{trees}.fit(x, y, n, fitted);
+  if (f == 0) RegressionForest<16, 1>{trees}.fit(x, y, n, fitted);
   if (f >= 0) {
     const int faintest = highest(fitted, 1), brightest = highest(fitted, -1);
     summary.range = fitted[faintest] - fitted[brightest];

@@ -9,18 +9,23 @@
 constexpr int RFR_TREES = 32;
 constexpr int RFR_LATTICE = 5;  // the generator of a Korobov lattice of RFR_TREES points
 
-// Each array is [n][FOLD_LANES]: so many trees grow at once.
+// FOLD_LANES trees grow at once. Their three numbers a point lie in one array, so that a compiler
+// can tell stores from later loads, and a GPU can have the loads of several points under way.
 template <int DEPTH, int MIN_LEAF> struct RegressionForest {
-  float* draws;  // 1 + the point's count, negated where no split may fall just before it
-  float* sums;   // of the values from the point to its node's end; at last, the predictions
-  float* marks;  // -1 where a node begins; else a weight or a flag, as the sweeps say
+  enum Plane {
+    draws,  // 1 + the point's count, negated where no split may fall just before it
+    sums,   // of the values from the point to its node's end; at last, the predictions
+    marks,  // -1 where a node begins; else a weight or a flag, as the sweeps say
+    PLANES
+  };
+  float* cells;  // [n][PLANES][FOLD_LANES]
 
   // Writes the forest's prediction at each of the points (x, y) to `fitted`.
   DEVICE void fit(const float* x, const float* y, int n, float* fitted) const {
     for (int grown = 0; grown < RFR_TREES; grown += FOLD_LANES) {
       barrier();
       for (int tree : each_vector(FOLD_LANES)) {
-        const RegressionForest own = {draws + tree, sums + tree, marks + tree};
+        const RegressionForest own = {cells + tree};
         own.draw(x, n, grown + tree);
         for (int level = 0; level < DEPTH; ++level) {
           own.split(y, n);
@@ -31,7 +36,7 @@ template <int DEPTH, int MIN_LEAF> struct RegressionForest {
       barrier();
       for (int i : each(n)) {
         float sum = 0;
-        UNROLL for (int tree = 0; tree < FOLD_LANES; ++tree) sum += sums[i * FOLD_LANES + tree];
+        UNROLL for (int tree = 0; tree < FOLD_LANES; ++tree) sum += cell(sums, i)[tree];
         fitted[i] = (grown ? fitted[i] : 0) + sum / RFR_TREES;
       }
     }
@@ -39,8 +44,9 @@ template <int DEPTH, int MIN_LEAF> struct RegressionForest {
   }
 
  private:
-  static DEVICE floats get(const float* array, int i) { return load(array + i * FOLD_LANES); }
-  static DEVICE void set(float* array, int i, floats value) { store(array + i * FOLD_LANES, value); }
+  DEVICE float* cell(Plane plane, int64 i) const { return cells + (i * PLANES + plane) * FOLD_LANES; }
+  DEVICE floats get(Plane plane, int i) const { return load(cell(plane, i)); }
+  DEVICE void set(Plane plane, int i, floats value) const { store(cell(plane, i), value); }
   DEVICE floats count(int i) const { return absolute(get(draws, i)) - 1; }
 
   // A split falls half way between two drawn points, which settles the side of those not drawn.

@@ -4,6 +4,7 @@ import math
 import os
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
@@ -47,7 +48,7 @@ class Thresholds:
 
     @classmethod
     def read(cls, recipe: str, changes: str | os.PathLike[str] | None = None) -> Self:
-        tables = tomllib.loads(DEFAULTS.read_text())
+        tables = {name: dict(entries) for name, entries in _defaults().items()}
         if changes is not None:
             try:
                 _update(tables, tomllib.loads(Path(changes).expanduser().read_text()))
@@ -59,6 +60,11 @@ class Thresholds:
     def uses(self, rule: str) -> bool:
         assert rule in OPTIONAL_RULES
         return rule not in self.skipped
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return tomllib.loads(DEFAULTS.read_text())
 
 
 def _update(tables: dict[str, Any], changes: dict[str, Any]) -> None:

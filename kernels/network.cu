@@ -52,4 +52,4 @@ DEVICE void network(int job,
   barrier();
   for (int i : each(n_outputs)) margins[int64(job) * n_outputs + i] = units[n_layers % 2][i];
 }
-KERNEL(network, 128)
+KERNEL(network, 128, 6)

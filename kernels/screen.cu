@@ -126,4 +126,4 @@ DEVICE void screen(int job,
   }
   take_until(CANDIDATES);
 }
-KERNEL(screen, 256)
+KERNEL(screen, 256, 2)

@@ -71,7 +71,7 @@ def _declared(pattern: str) -> dict[str, str]:
 def kernels() -> dict[str, Kernel]:
     found = {}
     for path, text in _sources().items():
-        for name, threads in re.findall(r"^KERNEL\((\w+), (\d+)\)", text, re.MULTILINE):
+        for name, threads in re.findall(r"^KERNEL\((\w+), (\d+)", text, re.MULTILINE):
             signature = text.split(f"DEVICE void {name}(")[1].split(") {")[0]
             parameters = [
                 Parameter(parameter, kind, role, tuple(shape.split(", ")) if role else ())

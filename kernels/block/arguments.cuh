@@ -10,7 +10,13 @@ struct Arguments {
   int64 stride[MAX_ARGUMENTS];  // bytes from one block's scratch to the next; otherwise 0
 };
 
-template <class T> DEVICE T* decode(int64 word, T**) { return reinterpret_cast<T*>(word); }
+template <class T> DEVICE T* decode(int64 word, T**) {
+#if defined(__CUDACC__)  // A plain cast gives a generic address, which might be in shared memory.
+  return static_cast<T*>(__cvta_global_to_generic(__cvta_generic_to_global(reinterpret_cast<T*>(word))));
+#else
+  return reinterpret_cast<T*>(word);
+#endif
+}
 DEVICE int decode(int64 word, int*) { return int(word); }
 DEVICE double decode(int64 word, double*) { return reinterpret<double>(word); }
 

@@ -32,9 +32,11 @@ DEVICE int claim(int64 claimed) {
   return job;
 }
 
-// As many blocks start as fit on the device, and each takes a new job when it has done one.
-#define KERNEL(name, threads)                                                                \
-  extern "C" __global__ void __launch_bounds__(threads, 1) launch_##name(Arguments given) {  \
-    for (int job = claim(given.claimed); job < given.jobs; job = claim(given.claimed))       \
-      Entry<decltype(name), name>::run(given, blockIdx.x, job);                              \
+// As many blocks start as fit on the device, and each takes a new job when it has done one. The
+// optional `blocks` holds the registers down, so that a multiprocessor has room for so many.
+#define KERNEL(name, ...) LAUNCHER(name, __VA_ARGS__, 1, )
+#define LAUNCHER(name, threads, blocks, ...)                                                      \
+  extern "C" __global__ void __launch_bounds__(threads, blocks) launch_##name(Arguments given) {  \
+    for (int job = claim(given.claimed); job < given.jobs; job = claim(given.claimed))            \
+      Entry<decltype(name), name>::run(given, blockIdx.x, job);                                   \
   }

@@ -69,7 +69,7 @@ DEVICE void cos_sin(floats turns, floats& cosine, floats& sine) {
 struct Arguments;
 void run_blocks(void (*run)(const Arguments&, int, int), const Arguments& given, int blocks);
 
-#define KERNEL(name, threads)                                           \
+#define KERNEL(name, ...)                                               \
   extern "C" __attribute__((visibility("default"))) void launch_##name( \
       const Arguments* given, int blocks) {                             \
     run_blocks(Entry<decltype(name), name>::run, *given, blocks);       \

@@ -47,7 +47,7 @@ template <class Work> void run_threads(Work work) {
   for (auto& each : barriers) pthread_barrier_destroy(&each);
 }
 
-#define KERNEL(name, threads)                                         \
+#define KERNEL(name, ...)                                             \
   extern "C" void launch_##name(const Arguments* given, int blocks) { \
     run_threads([=] {                                                 \
       for (int job = 0; job < given->jobs; ++job)                     \

@@ -198,4 +198,4 @@ DEVICE void prepare(int job,
                                                                             : ok;
   if (first_thread()) stars[job] = star;
 }
-KERNEL(prepare, 128, 5)
+KERNEL(prepare, 128)

@@ -11,8 +11,8 @@ struct Arguments {
 };
 
 template <class T> DEVICE T* decode(int64 word, T**) {
-#if defined(__CUDACC__)  // A plain cast gives a generic address, which might be in shared memory.
-  return static_cast<T*>(__cvta_global_to_generic(__cvta_generic_to_global(reinterpret_cast<T*>(word))));
+#if defined(__CUDACC__)  // The same address, but known not to be in shared memory.
+  return static_cast<T*>(__cvta_global_to_generic(word));
 #else
   return reinterpret_cast<T*>(word);
 #endif

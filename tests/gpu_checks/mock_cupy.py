@@ -7,6 +7,9 @@ build's, and `events` lists each launch and each copy between host and device.
 import ctypes
 import re
 import threading
+import time
+from collections import Counter
+from contextlib import contextmanager
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
@@ -16,6 +19,8 @@ from gpuvar.device.cpu import best_build
 events = []
 uploads = []
 """The stream of each copy to the device."""
+tally = Counter()
+"""Bytes that have crossed, array operations, and the seconds of work that a GPU would have done."""
 free_bytes = largest_array = 1 << 34
 _current = threading.local()
 
@@ -28,6 +33,13 @@ class PerThreadStream:
         _current.stream = None
 
 
+@contextmanager
+def _timed(name):
+    start = time.thread_time()
+    yield
+    tally[name] += time.thread_time() - start
+
+
 def _unwrap(value):
     if isinstance(value, np.ndarray):
         raise TypeError("a NumPy array was passed to a device operation")
@@ -38,8 +50,11 @@ def _unwrap(value):
 
 def _on_device(function):
     def call(*arguments, **keywords):
-        result = function(*_unwrap(arguments), **{k: _unwrap(v) for k, v in keywords.items()})
+        with _timed("device seconds"):
+            result = function(*_unwrap(arguments), **{k: _unwrap(v) for k, v in keywords.items()})
         is_array = isinstance(result, np.ndarray | np.generic)
+        is_view = getattr(result, "base", None) is not None
+        tally["array operations"] += not is_view and function is not np.empty
         return DeviceArray(np.asarray(result)) if is_array else result
 
     return call
@@ -77,7 +92,9 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def get(self):
         events.append("to host")
-        return np.array(self.host, order="C")
+        tally["bytes to host"] += self.host.nbytes
+        with _timed("copy seconds"):
+            return np.array(self.host, order="C")
 
 
 def _asarray(array):
@@ -85,7 +102,9 @@ def _asarray(array):
         raise MemoryError("Out of memory allocating")
     uploads.append(getattr(_current, "stream", None))
     events.append("to device")
-    return DeviceArray(np.array(array))
+    tally["bytes to device"] += array.nbytes
+    with _timed("copy seconds"):
+        return DeviceArray(np.array(array))
 
 
 class RawModule:
@@ -100,7 +119,8 @@ class RawModule:
             (packed,) = arguments
             assert grid[0] >= 1 and block[0] % 32 == 0 and packed.size == 1
             events.append("launch")
-            entry(ctypes.c_void_p(packed.ctypes.data), grid[0])
+            with _timed("device seconds"):
+                entry(ctypes.c_void_p(packed.ctypes.data), 1)
 
         launch.kernel = SimpleNamespace(ptr=0)
         return launch

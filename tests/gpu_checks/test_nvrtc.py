@@ -3,27 +3,20 @@
 import re
 
 import pytest
+from gpu_checks.compiling import compile_report
 
-from gpuvar.device.cuda import NVRTC_OPTIONS
 from gpuvar.device.declarations import kernel_folder, kernels
 
-nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+pytest.importorskip("cuda.bindings.nvrtc")
 
 SOURCES = sorted({kernel.path for kernel in kernels().values()})
 
 
 def problems(source, architecture):
     """What the compiler holds against the source: errors, warnings and spills."""
-    options = [*NVRTC_OPTIONS, f"-I{kernel_folder()}", f"-arch={architecture}"]
-    options += ["--ptxas-options=-v", "--no-cache"]
-    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
-    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
-    nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(program)
-    text = log.decode()
+    built, text = compile_report(source, architecture)
     spills = re.findall(r"(\d+) bytes spill stores", text)
-    sound = status == nvrtc.nvrtcResult.NVRTC_SUCCESS and "warning" not in text
+    sound = built and "warning" not in text
     return "" if sound and set(spills) == {"0"} else text or "no report"
 
 

@@ -22,8 +22,8 @@ from gpuvar.device.declarations import constant
 
 N, CANDIDATES = THOUSAND.points, constant("CANDIDATES")
 GRID = constant("OVERSAMPLING") * THOUSAND.days * 20
-SINCOS = 30
-"""Operations for a phase, its cosine and its sine."""
+SINCOS, ROUGH_SINCOS = 30, 20
+"""Operations for a phase, its cosine and its sine; and for those of the screen."""
 EXCHANGES = N / 2 * ceil(log2(N)) * (ceil(log2(N)) + 1) / 2
 """Of a bitonic sort. Each is two operations, and moves four keys."""
 
@@ -36,7 +36,7 @@ def fourier_sums(order: int) -> float:
 def screen_work() -> tuple[float, float]:
     rows = constant("SHORT_ROWS")
     columns = GRID / (rows * 3 / 4)
-    each = 5 * rows * log2(rows) + N * (SINCOS + 16)
+    each = 5 * rows * log2(rows) + N * (ROUGH_SINCOS + 16)
     return columns * each + 8 * GRID, columns * rows * 8 * 2 * log2(rows) / 3 + 16 * GRID
 
 

@@ -14,7 +14,8 @@ struct NetworkInput {
   float if_missing;
 };
 
-// `weights` holds, layer after layer, a row of biases and then a row for each unit before.
+// `weights` holds, for each layer and each UNIT_MULTIPLE of its units, a row of biases and then a
+// row for each unit before.
 DEVICE void network(int job,
                     const Star* stars IN(stars),
                     const float* features IN(stars, n_features),
@@ -40,10 +41,10 @@ DEVICE void network(int job,
     const float* from = units[layer % 2];
     barrier();
     for (int first : each_vector(width)) {
-      floats sum[4] = {load(weights + first)};  // Four sums hide the latency of each addition.
-      const float* row = weights + width + first;
+      const float* row = weights + (first - first % UNIT_MULTIPLE) * before + first;
+      floats sum[4] = {load(row)};  // Four sums hide the latency of each addition.
       for (int i = 0; i < before; i += 4)
-        UNROLL for (int k = 0; k < 4; ++k) sum[k] += from[i + k] * load(row + (i + k) * width);
+        UNROLL for (int k = 0; k < 4; ++k) sum[k] += from[i + k] * load(row + (1 + i + k) * UNIT_MULTIPLE);
       const floats total = (sum[0] + sum[1]) + (sum[2] + sum[3]);
       store(units[1 - layer % 2] + first, layer + 1 < n_layers ? greater(total, floats{}) : total);
     }

@@ -186,4 +186,4 @@ DEVICE void refine(int job,
   string_lengths<2 * CANDIDATES>(n / thinning, [&](int i) { return points[i * thinning]; }, folds, keys, string);
   for (int i : each(CANDIDATES)) compare(star, i, folds, mean_residual, string, candidates);
 }
-KERNEL(refine, 64, 10)
+KERNEL(refine, 64, 8)

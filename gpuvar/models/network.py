@@ -61,14 +61,17 @@ class Network:
         ).margins
 
     def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        multiple = constant("UNIT_MULTIPLE")
+
         def padding(units: int) -> tuple[int, int]:
-            return 0, -units % constant("UNIT_MULTIPLE")
+            return 0, -units % multiple
 
         inputs = np.append(self.inputs, np.zeros(padding(len(self.inputs))[1], self.inputs.dtype))
         inputs["feature"] = feature_columns(self.features, names)[inputs["feature"]]
         layers = [np.pad(x, (padding(len(x) - 1), padding(x.shape[1]))) for x in self.layers]
+        strips = [x.reshape(len(x), -1, multiple).swapaxes(0, 1).ravel() for x in layers]
         return {
             "inputs": inputs,
             "widths": np.array([layer.shape[1] for layer in layers], np.int32),
-            "weights": np.concatenate([layer.ravel() for layer in layers], dtype=np.float32),
+            "weights": np.concatenate(strips, dtype=np.float32),
         }

@@ -22,6 +22,7 @@ from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
 from gpuvar.training.boosting import boost
 from gpuvar.training.descent import Descent, fit_network, posterior_gap
+from gpuvar.training.forests import balance
 
 RANKER = {"eta": 0.2, "max_depth": 6, "max_bin": 128, "subsample": 0.8, "colsample_bynode": 0.4}
 RANKER_ROUNDS = 100
@@ -76,11 +77,6 @@ def _cycle_days(frequency: np.ndarray) -> np.ndarray:
     return 1 / np.where(frequency > 0, frequency, np.nan)
 
 
-def _balance(group: np.ndarray) -> np.ndarray:
-    _, kind, counts = np.unique(group, return_inverse=True, return_counts=True)
-    return counts[kind] ** -BALANCE
-
-
 def _right_candidates(batches: Sequence[Screened], labels: Labels) -> np.ndarray:
     """A candidate is right if one or two of its cycles make the period."""
     cycle = _cycle_days(np.concatenate([batch.candidates.frequency for batch in batches]).T)
@@ -113,7 +109,7 @@ def fit_ranker(
     lead = np.where(right, np.inf, features[..., names.index("misfit_excess")]).min(axis=1)
     share = np.where(lead[fit] > EASY_LEAD, EASY_KEPT, 1)
     kept = random.random(len(share)) < share
-    weight = (_balance(labels.group[fit]) / share)[kept]
+    weight = (balance(labels.group[fit], BALANCE) / share)[kept]
     weight = (weight / weight.mean()).astype(np.float32)[:, None]
     stars = np.flatnonzero(fit)[kept]
     features, right = features[stars].reshape(-1, len(names)), right[stars]
@@ -147,5 +143,5 @@ def fit_chooser(
     fit = fit & right.any(axis=(1, 2))
     names = list(feature_descriptions())[: scale_free_count()]
     features = np.stack([fold.features[fit, : len(names)] for fold in folds], axis=1)
-    weight = _balance(labels.group[fit])
+    weight = balance(labels.group[fit], BALANCE)
     return fit_network(features, present.T[fit], names, right[fit], weight, CHOOSER, random)

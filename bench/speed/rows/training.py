@@ -1,5 +1,6 @@
 """`simulate`, `train` and `evaluate`. Training needs labels, so it takes the simulator's stars."""
 
+import inspect
 from functools import cache, partial
 from typing import Any
 
@@ -13,13 +14,35 @@ from speed.timing import Bench
 
 TRAINED_STARS, TRAINED_POINTS = 450, 100
 RECIPES = {"general": (), "asassn": (), "lpv": ("--draws", "0")}
-EVALUATE_SCRIPT = """
+
+
+def plain_scores(result, labels):
+    """Of two data frames: the groups' scores, periods by label, and completeness. No aliases."""
+    import numpy as np
+    import pandas as pd
+    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+    both = result.merge(labels, on="source_id", suffixes=("", "_true"))
+    expected, names = both.group_true.factorize()
+    given, ratio = names.get_indexer(both.group), both.best_period / both.period_true
+    tolerance = np.where(both.period_true > 50, 0.1, 1e-3)
+    right = pd.DataFrame({k: abs(k * ratio - 1) < tolerance for k in (1, 2, 0.5)})
+    right["group"] = given == expected
+    period = pd.cut(both.period_true, [0, 0.2, 1, 5, 30, 150, np.inf])
+    amplitude = pd.cut(both.amplitude, [0, 0.03, 0.1, 0.3, 1, np.inf])
+    return (
+        precision_recall_fscore_support(expected, given),
+        confusion_matrix(expected, given),
+        right.group[both.probability > 0.9].mean(),
+        right.groupby(expected).mean(),
+        right.groupby([period, amplitude]).mean(),
+    )
+
+
+SHOWN = ["source_id", "group", "probability", "best_period", "period"]
+EVALUATE_SCRIPT = f"""{inspect.getsource(plain_scores)}
 import sys, pandas as pd
-from sklearn.metrics import classification_report, confusion_matrix
-both = pd.read_parquet(sys.argv[1]).merge(pd.read_parquet(sys.argv[2]), on="source_id")
-given, expected = both.group_x, both.group_y
-print(classification_report(expected, given), confusion_matrix(expected, given))
-print((abs(both.best_period / both.period_y - 1) < 1e-3).groupby(expected).mean())
+print(plain_scores(pd.read_parquet(sys.argv[1], columns={SHOWN}), pd.read_parquet(sys.argv[2])))
 """
 
 
@@ -42,19 +65,8 @@ def _file(name: str, table: pa.Table) -> str:
     return path
 
 
-def _sklearn_scores(result: pa.Table, labels: pa.Table) -> Any:
-    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
-
-    result = result.select(["source_id", "group", "best_period"])
-    both = result.to_pandas().merge(labels.to_pandas(), on="source_id")
-    expected, names = both.group_y.factorize()
-    given = names.get_indexer(both.group_x)
-    periods = (abs(both.best_period / both.period - 1) < 1e-3).groupby(expected).mean()
-    return (
-        precision_recall_fscore_support(expected, given),
-        confusion_matrix(expected, given),
-        periods,
-    )
+def _peer_scores(result: pa.Table, labels: pa.Table) -> Any:
+    return plain_scores(result.select(SHOWN).to_pandas(), labels.to_pandas())
 
 
 def rows(bench: Bench) -> None:
@@ -75,7 +87,7 @@ def rows(bench: Bench) -> None:
 
     for stars in (1_000, 100_000):
         ours = bench.whole(lambda n=stars: gpuvar.evaluate(*_scored(n)))
-        theirs = bench.whole(lambda n=stars: _sklearn_scores(*_scored(n)))
+        theirs = bench.whole(lambda n=stars: _peer_scores(*_scored(n)))
         bench.row("`evaluate()`", f"{stars:,} stars", ours, {"pandas and scikit-learn": theirs})
         result, labels = (
             partial(lambda n, i: _file(f"scored-{i}", _scored(n)[i]), stars, i) for i in (0, 1)

@@ -19,10 +19,11 @@ import pyarrow.parquet as pq
 
 import gpuvar
 from gpuvar.device import Device, select_device
+from gpuvar.device.declarations import constant
 from gpuvar.models.labels import number_column, text_column
-from gpuvar.periods.api import COSTS
-from gpuvar.periods.asassn import CLIP, SHORT_PERIOD, SlowRegion
+from gpuvar.periods.asassn import CLIP, SlowRegion, choose_frequency
 from gpuvar.periods.limits import PeriodRange
+from gpuvar.periods.pacing import COSTS
 from gpuvar.periods.search import Search
 
 SURVEYS = ("crts_south", "asas3_acvs", "eros2_lmc", "sdss_rrlyrae", "ogle4_lmc_cepheids")
@@ -72,15 +73,21 @@ def slow_region(data: Path, device: Device) -> None:
         columns = []
         for survey in SLOW_SURVEYS:
             curves, labels = sample(data / survey, pc.field("split") == split, 600)
-            string = Search.begin(curves, device, PeriodRange(), CLIP).batch.stars["night_string"]
+            # T(t) does not depend on the range of periods, and a narrow one is quick.
+            search, j_k = (
+                Search.begin(curves, device, PeriodRange(5), CLIP),
+                number_column(labels, "j_k"),
+            )
+            shortlists = device.records(choose_frequency(search, j_k).shortlists, "Shortlist")
+            string = np.where(search.stars["status"] == 0, shortlists["night_string"], np.nan)
             slow = np.isin(text_column(labels, "group"), ["M", "SR/IRR"])
-            fast = ~slow & (number_column(labels, "period") < SHORT_PERIOD)
-            columns.append([c[slow | fast] for c in (string, number_column(labels, "j_k"), slow)])
+            fast = ~slow & (number_column(labels, "period") < constant("SHORT_PERIOD"))
+            columns.append([c[slow | fast] for c in (string, j_k, slow)])
         return [np.concatenate(column) for column in zip(*columns, strict=True)]
 
     def rates(region: SlowRegion, stars: list[np.ndarray], coloured: bool) -> tuple[float, float]:
         string, j_k, slow = (c[~np.isnan(stars[1]) | (not coloured)] for c in stars)
-        inside = region.holds(string, j_k if coloured else np.nan * j_k)
+        inside = string < region.limit(j_k if coloured else np.nan * j_k)
         return inside[slow].mean(), inside[~slow].mean()
 
     def gain(region: SlowRegion) -> float:

@@ -50,7 +50,11 @@ class DefaultSearch:
         prior_odds(self.model.classes, self.model.shares, self.priors)  # Refuses bad ones early.
 
     def periods(self, curves: LightCurves, device: Device) -> pa.Table:
-        choice = self._fetch(*self._search(curves, device))
+        return self.periods_of(curves, Series.prepare(curves, device, self.limits))
+
+    def periods_of(self, curves: LightCurves, series: Series) -> pa.Table:
+        """The same for a batch that is already on the device."""
+        choice = self._fetch(series, self._decide(series))
         return search_table(curves, choice.stars, _period_columns(choice))
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
@@ -121,9 +125,12 @@ class DefaultSearch:
 
     def _search(self, curves: LightCurves, device: Device) -> tuple[Series, Decision]:
         series = Series.prepare(curves, device, self.limits)
+        return series, self._decide(series)
+
+    def _decide(self, series: Series) -> Decision:
         candidates = refine(series, screen(series))
         folds = finalists(series, candidates, rank(series, candidates, self.model.ranker))
-        return series, decide(folds, self.model.chooser, device)
+        return decide(folds, self.model.chooser, series.device)
 
     def _fetch(self, series: Series, decision: Decision) -> Choice:
         """The first wait for the device."""

@@ -8,25 +8,27 @@ constexpr float BOX_UNIT = 1 << 29;
 
 // Boxes are `narrowest` to `widest` bins wide, each `growth` times the last or at least one bin more.
 DEVICE void box_power(int job,
-                      const Sweep* sweeps IN(sweeps),
+                      const Centred* stars IN(stars),
                       const Point* points IN(points),
+                      const Grid* grids IN(gridded),
                       const double* list IN(listed),
+                      int list_stride,
                       int pieces,
                       int kept,
                       int bins,
                       int narrowest,
                       int widest,
                       double growth,
-                      float* power OUT(sweeps, 1, kept),
+                      float* power OUT(stars, kept),
                       Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                       float* tile SCRATCH(2, DIRECT_TILE),
                       int64* packed SCRATCH(longest),
                       int64* binned SCRATCH(bins, FOLDS),
                       float* running SCRATCH(bins + widest, FOLDS, 2)) {
-  const Piece<> piece(job, sweeps, pieces, kept, power, summits);
+  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
-  points += piece.grid.start;
-  const int n = piece.grid.n;
+  points = piece.points;
+  const int n = piece.n;
   for (int j : each(n))
     packed[j] = int64(rintf(points[j].weight * points[j].value * BOX_UNIT)) * (int64(1) << 32) +
                 int64(rintf(points[j].weight * BOX_UNIT));
@@ -74,7 +76,7 @@ DEVICE void box_power(int job,
   piece.walk(DIRECT_TILE, tile, [&](int k, int count, float* out) {
     for (int vector : each(FOLD_VECTORS))
       for (int i = vector * WIDTH; i < count; i += FOLD_LANES)
-        store(out + i, best_box(vector, frequencies_at(piece.grid, list, k + i)));
+        store(out + i, best_box(vector, piece.frequencies(k + i)));
   });
 }
 KERNEL(box_power, 32)

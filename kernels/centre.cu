@@ -2,40 +2,37 @@
 #include "centred.cuh"
 
 constexpr int FEWEST_CENTRED = 3;  // points in a band; fewer say nothing once its mean is removed
-constexpr double NIGHT = 0.5;      // days
+constexpr int CENTRE_THREADS = 128;
 
-// The rows of a star that are to be used.
-struct Selection {
-  double earliest;
-  double latest;
-  int band;    // negative for all
-  int unique;  // whether exact repeats are left out
-};
-
-// Half the mean squared step between points at least a NIGHT apart, over their variance.
-DEVICE float night_string(const Point* points, int n) {
-  double steps = 0, sum = 0, squares = 0;
-  int count = 0;
-  Point before = points[0];
-  for (int j = 0; j < n; ++j) {
-    if (j && points[j].time < before.time + NIGHT) continue;
-    steps += square(points[j].value - before.value), ++count;
-    before = points[j];
-    sum += before.value, squares += square(before.value);
-  }
-  const double scatter = squares - sum * sum / count;
-  return count > FEWEST_CENTRED && scatter > 0 ? float(steps / (2 * scatter)) : missing();
+// Lists the j below n that have weight, in order, and returns their number.
+DEVICE int weighted_rows(const double* weight, int n, int* rows) {
+  SHARED int of_thread[CENTRE_THREADS];
+  const int share = (n - 1) / thread_count() + 1, first = thread_index() * share, stop = lesser(first + share, n);
+  barrier();
+  int count = 0, place = 0;
+  for (int j = first; j < stop; ++j) count += weight[j] > 0;
+  of_thread[thread_index()] = count;
+  const int total = block_sum(count);
+  for (int thread = 0; thread < thread_index(); ++thread) place += of_thread[thread];
+  for (int j = first; j < stop; ++j)
+    if (weight[j] > 0) rows[place++] = j;
+  barrier();
+  return total;
 }
 
-// `clip` is the share of each band's magnitudes to drop at either end. `rows` says which of the
-// star's rows each point came from.
+// With `choosy`, it takes only the stars and rows that `prepare` took, and with `main_band` only
+// that band. A row without a magnitude is left out. `clip` is the share of each band's magnitudes
+// to drop at either end. `rows` says which of the star's rows each point came from.
 DEVICE void centre(int job,
                    const int64* offsets IN(stars + 1),
                    const double* time IN(points),
                    const double* mag IN(points),
                    const double* mag_err IN(points),
                    const uint8* band IN(points),
-                   const Selection* selections IN(stars),
+                   const Star* prepared IN(stars * choosy),
+                   int choosy,
+                   int main_band,
+                   int longest,
                    double clip,
                    Centred* stars OUT(stars),
                    Point* points OUT(points),
@@ -43,71 +40,67 @@ DEVICE void centre(int job,
                    double* value SCRATCH(longest),
                    double* weight SCRATCH(longest),
                    double* sorted SCRATCH(longest)) {
-  SHARED int band_size[256];
-  SHARED int n_kept;
-  const Selection wanted = selections[job];
   Centred star = {offsets[job]};
-  if (wanted.earliest > wanted.latest) return;
-  const int n_rows = int(offsets[job + 1] - star.start);
+  const int n_rows = star.n_rows = int(offsets[job + 1] - star.start);
+  if (first_thread()) stars[job] = star;
+  const Star taken = choosy ? prepared[job] : Star{};
+  // A grid's size is no concern of a fit at one frequency.
+  if (n_rows == 0 || n_rows > longest || (taken.status != ok && taken.status != grid_too_large)) return;
   time += star.start, mag += star.start, mag_err += star.start, band += star.start;
   points += star.start, rows += star.start;
 
-  for (int code : each(256)) band_size[code] = 0;
-  barrier();
-  if (first_thread())
-    for (int j = 0; j < n_rows; ++j) {
-      const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
-      const bool used = time[j] >= wanted.earliest && time[j] <= wanted.latest &&
-                        (wanted.band < 0 || band[j] == wanted.band) && !(wanted.unique && repeat);
-      weight[j] = used, band_size[band[j]] += used;
-    }
-  barrier();
-  const auto has_err = [&](int j) { return weight[j] > 0 && mag_err[j] > 0; };
+  const double reach = 0.501 * taken.span;
+  each_in_lanes(n_rows, [&](int, int j) { weight[j] = mag[j] == mag[j], value[j] = mag[j] == mag[j] ? mag[j] : 0; });
+  for (int j : each(choosy ? n_rows : 0)) {
+    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
+    if (repeat || absolute(time[j] - taken.origin) > reach || (main_band && band[j] != taken.band)) weight[j] = 0;
+  }
+  int left = sum_over(n_rows, [&](int j) { return int(weight[j] > 0); });
+  const auto has_err = [&](int j) { return (weight[j] > 0) & (mag_err[j] > 0); };
   const double usual_err = sum_over(n_rows, [&](int j) { return has_err(j) ? mag_err[j] : 0; }) /
                            greater(sum_over(n_rows, [&](int j) { return int(has_err(j)); }), 1);
-  for (int j : each(n_rows)) {
-    if (has_err(j)) weight[j] = square(clamp(usual_err / mag_err[j], 1e-9, 1e9));
-    if (band_size[band[j]] < FEWEST_CENTRED) weight[j] = 0;
-  }
+  each_in_lanes(n_rows, [&](int, int j) {
+    const double relative = square(clamp(usual_err / mag_err[j], 1e-9, 1e9));
+    weight[j] = has_err(j) ? relative : weight[j];
+  });
 
-  for (int code = 0; code < 256; ++code) {
-    const int size = band_size[code];
-    if (size < FEWEST_CENTRED) continue;
-    ++star.bands;
-    const auto member = [&](int j) { return band[j] == code && weight[j] > 0; };
+  for (int code = -1; left > 0;) {
+    int first = argmax_over(n_rows, [&](int j) { return float((weight[j] > 0) & (band[j] > code) ? -band[j] : -256); });
+    code = band[first];
+    const auto own = [&](int j) { return weight[j] * (band[j] == code); };
+    const int size = sum_over(n_rows, [&](int j) { return int(own(j) > 0); });
+    left -= size;
+    if (size < FEWEST_CENTRED) {
+      for (int j : each(n_rows)) weight[j] -= own(j);
+      continue;
+    }
     if (clip > 0 && size > FEWEST_CENTRED + 1) {
-      sort_into(sorted, n_rows, [&](int j) { return member(j) ? mag[j] : 1e300; });
+      sort_into(sorted, n_rows, [&](int j) { return own(j) > 0 ? mag[j] : 1e300; });
       const double bright = quantile(sorted, size, clip), faint = quantile(sorted, size, 1 - clip);
       for (int j : each(n_rows))
-        if (member(j) && (mag[j] < bright || mag[j] > faint)) weight[j] = 0;
+        if (mag[j] < bright || mag[j] > faint) weight[j] -= own(j);
+      first = argmax_over(n_rows, [&](int j) { return float(own(j) > 0); });
     }
+    ++star.bands;
     // Measured from one of its own points, a constant band comes out as exactly 0.
-    const double level = mag[argmax_over(n_rows, [&](int j) { return float(member(j)); })];
-    const double mean = sum_over(n_rows, [&](int j) { return member(j) ? weight[j] * (mag[j] - level) : 0; }) /
-                        sum_over(n_rows, [&](int j) { return member(j) ? weight[j] : 0; });
-    for (int j : each(n_rows))
-      if (member(j)) value[j] = mag[j] - level - mean;
+    const double level = mag[first];
+    const double mean = sum_over(n_rows, [&](int j) { return own(j) * (value[j] - level); }) / sum_over(n_rows, own);
+    each_in_lanes(n_rows, [&](int, int j) {
+      const double centred = value[j] - level - mean;
+      value[j] = band[j] == code ? centred : value[j];
+    });
   }
-  barrier();
-  if (first_thread()) {
-    int kept = 0;
-    for (int j = 0; j < n_rows; ++j)
-      if (weight[j] > 0) rows[kept++] = j;
-    n_kept = kept;
-  }
-  barrier();
-  const int n = n_kept;
-  const double total = sum_over(n, [&](int i) { return weight[rows[i]]; });
-  star.scale = sqrt(sum_over(n, [&](int i) { return weight[rows[i]] * square(value[rows[i]]); }) / total);
+  const double total = sum_over(n_rows, [&](int j) { return weight[j]; });
+  star.scale = sqrt(sum_over(n_rows, [&](int j) { return weight[j] * value[j] * value[j]; }) / total);
   if (!(star.scale > 0 && star.scale < 1e150)) return;
 
-  star.n = n, star.origin = time[rows[0]], star.span = time[rows[n - 1]] - star.origin;
+  const int n = star.n = weighted_rows(weight, n_rows, rows);
+  star.origin = time[rows[0]], star.span = time[rows[n - 1]] - star.origin;
+  const double gain = 1 / star.scale, share = 1 / total;
   for (int i : each(n))
-    points[i] = {time[rows[i]] - star.origin, float(value[rows[i]] / star.scale), float(weight[rows[i]] / total)};
-  const double middle = sum_over(n, [&](int i) { return points[i].weight * points[i].time; });
-  star.time_spread = sqrt(sum_over(n, [&](int i) { return points[i].weight * square(points[i].time - middle); }));
-  if (!first_thread()) return;
-  star.night_string = night_string(points, n);
-  stars[job] = star;
+    points[i] = {time[rows[i]] - star.origin, float(value[rows[i]] * gain), float(weight[rows[i]] * share)};
+  const double middle = star.origin + share * sum_over(n_rows, [&](int j) { return weight[j] * (time[j] - star.origin); });
+  star.time_spread = sqrt(share * sum_over(n_rows, [&](int j) { return weight[j] * (time[j] - middle) * (time[j] - middle); }));
+  if (first_thread()) stars[job] = star;
 }
 KERNEL(centre, 128)

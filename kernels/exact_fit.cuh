@@ -5,73 +5,130 @@
 constexpr int MAX_ORDER = 16;
 constexpr int MAX_TERMS = 2 * MAX_ORDER + 1;  // the constant, then the cosine and sine of each harmonic
 constexpr double DEGENERATE = 1e-11;          // A term with less variance of its own is left out.
+constexpr int TURNED_VECTORS = WIDTH == 1 ? 256 : 512 / WIDTH;
 
-struct Turn {
-  double re;
-  double im;
+template <class T> struct Turn {
+  T re, im;
+  DEVICE Turn operator*(const Turn& z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
 };
-DEVICE Turn operator*(Turn a, Turn b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+
+// exp(2 pi i turns): Taylor series of a quarter of the angle, squared twice.
+DEVICE Turn<doubles> exact_turn(const doubles& turns) {
+  constexpr double ROUND = 0x1.8p52;  // Adding it rounds to a whole number.
+  const doubles x = (turns - ((turns + ROUND) - ROUND)) * 1.5707963267948966, xx = x * x;
+  Turn<doubles> z = {};
+  UNROLL for (int k = 8; k > 0; --k) {
+    z.re = (z.re + 1) * (xx * (-1.0 / (2 * k * (2 * k - 1))));
+    z.im = (z.im + 1) * (xx * (-1.0 / (2 * k * (2 * k + 1))));
+  }
+  z = {z.re + 1, x + x * z.im};
+  z = z * z;
+  return z * z;
+}
+
+// The sum of every lane of every thread.
+DEVICE double exact_sum(const doubles& x) {
+  double sum[WIDTH];
+  memcpy(sum, &x, sizeof sum);
+  UNROLL for (int half = WIDTH / 2; half > 0; half /= 2)
+    for (int k = 0; k < half; ++k) sum[k] += sum[k + half];
+  return block_sum(sum[0]);
+}
+
+// WIDTH points from `first` on. Lanes past the last have no weight.
+struct PointLanes {
+  doubles time, value, weight;
+
+  DEVICE PointLanes(const Point* points, int first, int n) {
+    const auto point = [&](int i) -> const Point& { return points[lesser(first + i, n - 1)]; };
+    time = from_lanes<doubles>([&](int i) { return point(i).time; });
+    value = convert<doubles>(from_lanes<floats>([&](int i) { return point(i).value; }));
+    weight = convert<doubles>(from_lanes<floats>([&](int i) { return first + i < n ? point(i).weight : 0; }));
+  }
+};
+
+struct Turned {
+  Turn<doubles> step, weighted;
+  doubles value;
+};
 
 // It lives in shared memory, and the whole block calls each function.
 struct ExactFit {
-  Turn window[MAX_TERMS], data[MAX_ORDER + 1];
-  double lower[MAX_TERMS * (MAX_TERMS + 1) / 2], inverse[MAX_TERMS], x[MAX_TERMS];
   double explained[MAX_ORDER + 1];  // the variance that the first k harmonics explain
+  double term[MAX_TERMS];           // after `substitute`
 
-  // Leaves exp(2 pi i f t_j) in turns[j]; `turns` has room for 2 n.
-  DEVICE void factorise(const Point* points, int n, double frequency, int order, Turn* turns) {
-    for (int j : each(n)) {
-      const double angle = 6.283185307179586 * cycle_fraction(frequency * points[j].time);
-      turns[j] = {cos(angle), sin(angle)}, turns[n + j] = {1, 0};
-    }
-    for (int k = 0; k <= 2 * order; ++k) {
-      Turn w = {}, y = {};
-      for (int j : each(n)) {
-        const Turn z = turns[n + j];
-        const double weight = points[j].weight, weighted = weight * points[j].value;
-        w.re += weight * z.re, w.im += weight * z.im, y.re += weighted * z.re, y.im += weighted * z.im;
-        turns[n + j] = z * turns[j];
+  // `turned` is scratch for TURNED_VECTORS.
+  DEVICE void factorise(const Point* points, int n, double frequency, int order, Turned* turned) {
+    barrier();
+    if (first_thread())
+      for (int k = 0; k <= 2 * order; ++k) window[k] = data[k] = {};
+    for (int first = 0; first < n; first += TURNED_VECTORS * WIDTH)
+      add(points + first, lesser(n - first, TURNED_VECTORS * WIDTH), frequency, order, turned);
+    // An LDL' factorisation of the normal equations, a column at a time. The last row is the data's.
+    const int terms = 2 * order + 1;
+    for (int b = 0; b < terms; ++b) {
+      barrier();
+      for (int below : each(terms + 1 - b)) {
+        const int a = b + below;
+        double entry = a < terms ? product(a, b) : is_sine(b) ? data[b / 2].im : data[(b + 1) / 2].re;
+        for (int c = 0; c < b; ++c) entry -= row(a)[c] * row(b)[c] * inverse[c];
+        row(a)[b] = entry;
+        if (a == b) inverse[b] = entry > DEGENERATE ? 1 / entry : 0;
       }
-      w = {block_sum(w.re), block_sum(w.im)};
-      if (k <= order) y = {block_sum(y.re), block_sum(y.im)};
-      if (first_thread()) window[k] = w;
-      if (first_thread() && k <= order) data[k] = y;
     }
-    if (first_thread()) eliminate(order);
+    barrier();
+    for (int a : each(terms)) projected[a] = row(terms)[a];
+    for (int k : each(order + 1)) {
+      double total = 0;
+      for (int a = 1; a <= 2 * k; ++a) total += square(row(terms)[a]) * inverse[a];
+      explained[k] = lesser(total, 1.0);
+    }
     barrier();
   }
 
-  // Turns x into the terms of the series of this order, which is at most that factorised.
+  // Finds the terms of the series of this order, which is at most that factorised.
   DEVICE void substitute(int order) {
-    barrier();
-    if (first_thread())
-      for (int a = 2 * order; a >= 0; --a) {
-        x[a] *= inverse[a];
-        for (int b = 0; b < a; ++b) x[b] -= lower[a * (a + 1) / 2 + b] * x[a];
-      }
-    barrier();
+    for (int a = 2 * order; a >= 0; --a) {
+      const double found = projected[a] * inverse[a];
+      if (first_thread()) term[a] = found;
+      for (int b : each(a)) projected[b] -= row(a)[b] * found;
+      barrier();
+    }
   }
 
  private:
-  DEVICE void eliminate(int order) {
-    double total = 0;
-    for (int a = 0; a <= 2 * order; ++a) {
-      const int p = (a + 1) / 2;
-      const bool sine = a && a % 2 == 0;
-      double* row = lower + a * (a + 1) / 2;
-      x[a] = sine ? data[p].im : data[p].re;
-      for (int b = 0; b <= a; ++b) {
-        const int q = (b + 1) / 2;
-        const Turn sum = window[p + q], difference = window[p - q];
-        double entry = 0.5 * (b && b % 2 == 0 ? (sine ? difference.re - sum.re : sum.im - difference.im)
-                                              : (sine ? sum.im + difference.im : difference.re + sum.re));
-        for (int c = 0; c < b; ++c) entry -= row[c] * lower[b * (b + 1) / 2 + c] * inverse[c];
-        row[b] = entry;
-        if (b < a) x[a] -= entry * inverse[b] * x[b];
+  Turn<double> window[MAX_TERMS], data[MAX_TERMS];
+  double lower[(MAX_TERMS + 1) * (MAX_TERMS + 2) / 2], inverse[MAX_TERMS], projected[MAX_TERMS];
+
+  DEVICE double* row(int a) { return lower + a * (a + 1) / 2; }
+  static DEVICE bool is_sine(int a) { return a && a % 2 == 0; }
+
+  // The weighted sum of term a times term b, for a >= b.
+  DEVICE double product(int a, int b) const {
+    const Turn<double> sum = window[(a + 1) / 2 + (b + 1) / 2], difference = window[(a + 1) / 2 - (b + 1) / 2];
+    return 0.5 * (is_sine(b) ? (is_sine(a) ? difference.re - sum.re : sum.im - difference.im)
+                             : (is_sine(a) ? sum.im + difference.im : difference.re + sum.re));
+  }
+
+  DEVICE void add(const Point* points, int n, double frequency, int order, Turned* turned) {
+    for (int first : each_vector(n)) {
+      const PointLanes at(points, first, n);
+      turned[first / WIDTH] = {exact_turn(frequency * at.time), {at.weight, doubles{}}, at.value};
+    }
+    for (int k = 0; k <= 2 * order; ++k) {
+      Turn<doubles> w = {}, y = {};
+      for (int first : each_vector(n)) {
+        Turned& at = turned[first / WIDTH];
+        const Turn<doubles> z = at.weighted;
+        w.re += z.re, w.im += z.im, y.re += at.value * z.re, y.im += at.value * z.im;
+        at.weighted = z * at.step;
       }
-      inverse[a] = row[a] > DEGENERATE ? 1 / row[a] : 0;
-      if (a) total += square(x[a]) * inverse[a];
-      explained[p] = lesser(total, 1.0);
+      const auto add_to = [](Turn<double>& total, const Turn<doubles>& part) {
+        const double re = exact_sum(part.re), im = exact_sum(part.im);
+        if (first_thread()) total.re += re, total.im += im;
+      };
+      add_to(window[k], w);
+      if (k <= order) add_to(data[k], y);
     }
   }
 };

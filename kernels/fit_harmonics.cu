@@ -1,4 +1,5 @@
 // Each star's Fourier series of the best order at a given frequency, and what it leaves.
+#include "candidates.cuh"
 #include "centred.cuh"
 #include "exact_fit.cuh"
 
@@ -10,56 +11,78 @@ struct Harmonics {
   double sine[HARMONIC_SLOTS];
   double explained[HARMONIC_SLOTS];  // the share of the variance that the first k explain
   double error;                      // of the frequency, one sigma, were the residuals white
+  double chi2;                       // of the points that have errors
+  int with_errors;
   int order;                         // 0 for no fit
 };
 
 // The best order has the lowest log(chi-square per degree of freedom) + penalty * order * log(n) / n.
+// `residuals` are in magnitudes, beside the rows, and NaN where a row has none. `peaks` are for
+// `fold`, which needs a frequency for every star.
 DEVICE void fit_harmonics(int job,
                           const Centred* stars IN(stars),
                           const Point* points IN(points),
+                          const int* rows IN(points),
+                          const double* mag_err IN(points),
                           const double* frequency IN(stars),
                           int min_order,
                           int max_order,
                           double penalty,
                           Harmonics* fits OUT(stars),
-                          float* residuals OUT(points),
-                          Turn* turns SCRATCH(2, longest)) {
+                          Peak* peaks OUT(stars),
+                          double* residuals OUT(points)) {
   SHARED ExactFit fit;
+  SHARED Turned turned[TURNED_VECTORS];
   const Centred star = stars[job];
+  clear_rows(star, residuals);
+  if (first_thread()) peaks[job].frequency = frequency[job] > 0 ? frequency[job] : 1;
   const int n = star.n, highest = lesser(max_order, (n - star.bands - 1) / 2);
   if (highest < 1 || !(frequency[job] > 0)) return;
-  points += star.start;
-  fit.factorise(points, n, frequency[job], highest, turns);
+  points += star.start, rows += star.start, mag_err += star.start, residuals += star.start;
+  fit.factorise(points, n, frequency[job], highest, turned);
   const auto misfit = [&](int k) { return greater(1 - fit.explained[k], 1e-12) / (n - star.bands - 2 * k); };
-  const auto cost = [&](int k) { return log(misfit(k)) + penalty * k * log(double(n)) / n; };
   int order = lesser(min_order, highest);
+  const double toll = exp(penalty * log(double(n)) / n);
+  double lowest = misfit(order), charge = 1;
   for (int k = order + 1; k <= highest; ++k)
-    if (cost(k) < cost(order)) order = k;
+    if ((charge *= toll) * misfit(k) < lowest) lowest = charge * misfit(k), order = k;
   fit.substitute(order);
 
   // A change of frequency moves the model by its slope times the time, less what a shift absorbs.
-  double weight = 0, first_moment = 0, second_moment = 0, pull = 0;
-  for (int j : each(n)) {
-    double model = fit.x[0], slope = 0;
-    Turn z = turns[j];
-    for (int k = 1; k <= order; ++k, z = z * turns[j]) {
-      model += fit.x[2 * k - 1] * z.re + fit.x[2 * k] * z.im;
-      slope += TWO_PI * k * (fit.x[2 * k] * z.re - fit.x[2 * k - 1] * z.im);
+  doubles weights = {}, first_moments = {}, second_moments = {}, pulls = {};
+  for (int first : each_vector(n)) {
+    const PointLanes at(points, first, n);
+    const Turn<doubles> step = exact_turn(frequency[job] * at.time);
+    Turn<doubles> z = step;
+    doubles left = at.value - fit.term[0], slope = {};
+    for (int k = 1; k <= order; ++k, z = z * step) {
+      const double cosine = fit.term[2 * k - 1], sine = fit.term[2 * k];
+      left -= cosine * z.re + sine * z.im;
+      slope += double(TWO_PI) * k * (sine * z.re - cosine * z.im);
     }
-    residuals[star.start + j] = points[j].value - model;
-    const double leverage = points[j].weight * square(slope), time = points[j].time;
-    pull += points[j].weight * slope * time * (points[j].value - model);
-    weight += leverage, first_moment += leverage * time, second_moment += leverage * square(time);
+    const doubles leverage = at.weight * square(slope);
+    pulls += at.weight * slope * at.time * left;
+    weights += leverage, first_moments += leverage * at.time, second_moments += leverage * square(at.time);
+    double residual[WIDTH];
+    left *= star.scale;
+    memcpy(residual, &left, sizeof residual);
+    for (int i = 0; i < lesser(WIDTH, n - first); ++i) residuals[rows[first + i]] = residual[i];
   }
-  weight = block_sum(weight), first_moment = block_sum(first_moment), pull = block_sum(pull);
-  const double information = block_sum(second_moment) - square(first_moment) / weight;
-  if (!first_thread()) return;
+  const double weight = exact_sum(weights), first_moment = exact_sum(first_moments), pull = exact_sum(pulls);
+  const double information = exact_sum(second_moments) - square(first_moment) / weight;
+  const auto squared = [&](int j) { return square(residuals[j] / mag_err[j]); };
+  const double total = sum_over(star.n_rows, [&](int j) { return squared(j) >= 0 ? squared(j) : 0; });
+  const int counted = sum_over(star.n_rows, [&](int j) { return int((residuals[j] == residuals[j]) & (mag_err[j] > 0)); });
+
   Harmonics& out = fits[job];
-  out.order = order, out.cosine[0] = fit.x[0];
+  for (int k : each(HARMONIC_SLOTS)) {
+    if (k <= order) out.cosine[k] = fit.term[k ? 2 * k - 1 : 0], out.sine[k] = k ? fit.term[2 * k] : 0;
+    out.explained[k] = fit.explained[lesser(k, highest)];
+  }
+  if (!first_thread()) return;
+  out.order = order, out.chi2 = total, out.with_errors = counted;
   // A search by another statistic stops short of the least-squares frequency, by pull / information.
   const double variance = misfit(order) / information + square(pull / information);
-  out.error = information > 0 ? lesser(sqrt(variance), 1 / star.span) : 1 / star.span;
-  for (int k = 1; k <= order; ++k) out.cosine[k] = fit.x[2 * k - 1], out.sine[k] = fit.x[2 * k];
-  for (int k = 1; k <= MAX_ORDER; ++k) out.explained[k] = fit.explained[lesser(k, highest)];
+  out.error = peaks[job].error = information > 0 ? lesser(sqrt(variance), 1 / star.span) : 1 / star.span;
 }
-KERNEL(fit_harmonics, 32)
+KERNEL(fit_harmonics, 64)

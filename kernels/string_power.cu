@@ -4,26 +4,28 @@
 #include "sweep.cuh"
 
 DEVICE void string_power(int job,
-                         const Sweep* sweeps IN(sweeps),
+                         const Centred* stars IN(stars),
                          const Point* points IN(points),
+                         const Grid* grids IN(gridded),
                          const double* list IN(listed),
+                         int list_stride,
                          int pieces,
                          int kept,
-                         float* power OUT(sweeps, 1, kept),
+                         float* power OUT(stars, kept),
                          Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                          float* tile SCRATCH(2, DIRECT_TILE),
                          int* sorted SCRATCH(longest, FOLDS)) {
-  const Piece<> piece(job, sweeps, pieces, kept, power, summits);
+  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
-  points += piece.grid.start;
-  const int n = piece.grid.n, mask = index_mask(n);
+  points = piece.points;
+  const int n = piece.n, mask = index_mask(n);
   const double mean = sum_over(n, [&](int j) { return double(points[j].value); }) / n;
   const float gain = (n - 1.0) / (2 * n * sum_over(n, [&](int j) { return square(points[j].value - mean); }));
   ints* keys = reinterpret_cast<ints*>(sorted);
 
   piece.walk(DIRECT_TILE, tile, [&](int k, int count, float* out) {
     for (int first = 0; first < count; first += FOLD_LANES) {
-      sort_folds(points, n, [&](int vector) { return frequencies_at(piece.grid, list, k + first + vector * WIDTH); }, keys);
+      sort_folds(points, n, [&](int vector) { return piece.frequencies(k + first + vector * WIDTH); }, keys);
       for (int vector : each(FOLD_VECTORS)) {
         if (first + vector * WIDTH >= count) continue;
         const auto value = [&](int i) {

@@ -1,6 +1,5 @@
 // SuperSmoother (Friedman 1984) around a fold, and its score as a period search (Reimann 1994):
 // one less the mean absolute residual, in errors, over that about the weighted mean.
-#include "centred.cuh"
 #include "folds.cuh"
 #include "sweep.cuh"
 
@@ -93,25 +92,27 @@ DEVICE floats supersmooth(const Point* points, int n, const doubles& frequency, 
 }
 
 DEVICE void supersmoother_power(int job,
-                                const Sweep* sweeps IN(sweeps),
+                                const Centred* stars IN(stars),
                                 const Point* points IN(points),
+                                const Grid* grids IN(gridded),
                                 const double* list IN(listed),
+                                int list_stride,
                                 int pieces,
                                 int kept,
-                                float* power OUT(sweeps, 1, kept),
+                                float* power OUT(stars, kept),
                                 Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                                 float* tile SCRATCH(2, DIRECT_TILE),
                                 int* sorted SCRATCH(longest, FOLDS),
                                 float* folds SCRATCH(longest, FOLDS, SMOOTHED_FLOATS)) {
-  const Piece<> piece(job, sweeps, pieces, kept, power, summits);
+  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
-  points += piece.grid.start;
-  const int n = piece.grid.n;
+  points = piece.points;
+  const int n = piece.n;
   const float flat = sum_over(n, [&](int j) { return double(absolute(points[j].value) * sqrtf(points[j].weight)); });
   ints* keys = reinterpret_cast<ints*>(sorted);
   piece.walk(DIRECT_TILE, tile, [&](int k, int count, float* out) {
     for (int first = 0; first < count; first += FOLD_LANES) {
-      const auto frequency = [&](int vector) { return frequencies_at(piece.grid, list, k + first + vector * WIDTH); };
+      const auto frequency = [&](int vector) { return piece.frequencies(k + first + vector * WIDTH); };
       sort_folds(points, n, frequency, keys);
       for (int vector : each(FOLD_VECTORS)) {
         if (first + vector * WIDTH >= count) continue;
@@ -123,15 +124,17 @@ DEVICE void supersmoother_power(int job,
 }
 KERNEL(supersmoother_power, 32)
 
-// Each point less the model at its star's frequency, in the units of the values.
+// Each row less the model at its star's frequency, in magnitudes; NaN where it has no point.
 DEVICE void supersmoother_residuals(int job,
                                     const Centred* stars IN(stars),
                                     const Point* points IN(points),
+                                    const int* rows IN(points),
                                     const double* frequency IN(stars),
-                                    float* residuals OUT(points),
+                                    double* residuals OUT(points),
                                     int* sorted SCRATCH(longest, FOLDS),
                                     float* folds SCRATCH(longest, FOLDS, SMOOTHED_FLOATS)) {
   const Centred star = stars[job];
+  clear_rows(star, residuals);
   if (star.n == 0 || !(frequency[job] > 0)) return;
   ints* keys = reinterpret_cast<ints*>(sorted);
   Smoothed* fold = reinterpret_cast<Smoothed*>(folds);
@@ -142,7 +145,8 @@ DEVICE void supersmoother_residuals(int job,
   const int mask = index_mask(star.n);
   for (int i : each(star.n)) {
     const Smoothed& point = fold[i * FOLD_VECTORS];
-    residuals[star.start + (lane(keys[i * FOLD_VECTORS], 0) & mask)] = lane(point.value - point.fit[1], 0);
+    const int row = rows[star.start + (lane(keys[i * FOLD_VECTORS], 0) & mask)];
+    residuals[star.start + row] = star.scale * lane(point.value - point.fit[1], 0);
   }
 }
 KERNEL(supersmoother_residuals, 32)

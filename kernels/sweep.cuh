@@ -3,21 +3,19 @@
 // A job is one piece of one sweep. Tiles lie where they lie however many pieces there are, and
 // overlap by a margin, so neither power nor peaks depend on how the work was shared out.
 #pragma once
-#include "series.cuh"
+#include "centred.cuh"
 
 constexpr int SUMMITS = 16;        // peaks that a piece keeps
 constexpr int SWEEP_MARGIN = 16;   // grid points on either side of a tile; the greatest `radius`
 constexpr int DIRECT_TILE = 2048;  // of the methods that treat each frequency on its own
+constexpr int SHORT_LIST = 256;    // of frequencies, from whose end NaNs are trimmed
 
-// One curve and its grid.
-struct Sweep {
-  int64 start;   // where its points begin
-  int64 listed;  // where its frequencies begin in the list; negative for a uniform grid
-  double first;  // of a uniform grid
+// One star's uniform grid.
+struct Grid {
+  double first;
   double step;
-  int n;         // points
-  int count;     // frequencies
-  int radius;    // a peak is the highest within so many grid points
+  int count;
+  int radius;  // a peak is the highest within so many grid points
 };
 
 struct Summit {
@@ -25,10 +23,11 @@ struct Summit {
   int place;  // on the grid, from 1; 0 for none
 };
 
-// The frequencies k .. k + WIDTH - 1 of a sweep. Lanes past its end repeat the last.
-DEVICE doubles frequencies_at(const Sweep& grid, const double* list, int k) {
-  if (grid.listed < 0) return grid.first + grid.step * (k + from_lanes<doubles>([](int i) { return i; }));
-  return from_lanes<doubles>([&](int i) { return list[grid.listed + lesser(k + i, grid.count - 1)]; });
+// With both ends on it, and `oversampling` points in a peak's width. Empty unless low < high.
+DEVICE Grid grid_between(double low, double high, const Centred& star, int oversampling) {
+  if (!(star.n && low < high)) return {};
+  const int steps = greater(int(ceil((high - low) * star.span * oversampling)), 1);
+  return {low, (high - low) / steps, steps + 1, lesser(oversampling, SWEEP_MARGIN)};
 }
 
 DEVICE float highest_lane(floats x) {
@@ -72,24 +71,56 @@ DEVICE void keep_summits(const float* power, int n, int base, int radius, float*
   }
 }
 
-// A job's share of a sweep, for CHANNELS periodograms at once.
+// What every periodogram's kernel is given. With a negative `list_stride` a star's frequencies are
+// its grid's. Otherwise they are `kept` entries of `list`, from star * list_stride on.
+struct Sweep {
+  const Centred* stars;
+  const Point* points;
+  const Grid* grids;
+  const double* list;
+  int list_stride, pieces;
+  int kept;  // the length of a row of `power`; 0 to find `summits` instead
+  float* power;
+  Summit* summits;
+};
+
+// A job's share of a sweep, for CHANNELS periodograms at once. Only one can be kept.
 template <int CHANNELS = 1> struct Piece {
-  Sweep grid;
-  int part, parts;
-  int kept;         // the length of a row of `power`; 0 to find peaks instead
-  float* power;     // [CHANNELS][kept]
+  const Point* points;
+  int n;
+  Grid grid;
+  bool listed;
+  const double* list;
+  int part, parts, kept;
+  float* power;     // [kept], NaN for a frequency that is NaN and for a star without points
   Summit* summits;  // [CHANNELS][SUMMITS]
 
-  DEVICE Piece(int job, const Sweep* sweeps, int pieces, int kept, float* power, Summit* summits)
-      : grid(sweeps[job / pieces]), part(job % pieces), parts(pieces), kept(kept),
-        power(power + int64(job / pieces) * CHANNELS * kept),
-        summits(kept ? summits : summits + int64(job) * CHANNELS * SUMMITS) {}
+  DEVICE Piece(int job, const Sweep& all) : listed(all.list_stride >= 0), part(job % all.pieces), parts(all.pieces), kept(all.kept) {
+    const int64 star = job / parts;
+    points = all.points + all.stars[star].start, n = all.stars[star].n;
+    list = all.list + star * greater(all.list_stride, 0);
+    power = all.power + star * kept, summits = all.summits + (kept ? 0 : int64(job) * CHANNELS * SUMMITS);
+    grid = listed ? Grid{0, 0, kept} : all.grids[star];
+    if (listed && kept <= SHORT_LIST) {
+      int count = 0;
+      for (int k : each(kept)) count = list[k] == list[k] ? k + 1 : count;
+      grid.count = block_max(count);
+    }
+    if (n == 0) grid.count = 0;
+    for (int k : each(part ? 0 : kept - grid.count)) power[grid.count + k] = missing();
+  }
+
+  // The frequencies k .. k + WIDTH - 1.
+  DEVICE doubles frequencies(int k) const {
+    if (!listed) return grid.first + grid.step * (k + from_lanes<doubles>([](int i) { return i; }));
+    return from_lanes<doubles>([&](int i) { return greater(list[lesser(k + i, grid.count - 1)], 0.0); });
+  }
 
   DEVICE int first_tile(int size, int of_part) const {
     const int fresh = size - 2 * SWEEP_MARGIN;
     return int(int64((grid.count + fresh - 1) / fresh) * of_part / parts);
   }
-  DEVICE bool idle(int size) const { return grid.n == 0 || first_tile(size, part) == first_tile(size, part + 1); }
+  DEVICE bool idle(int size) const { return first_tile(size, part) == first_tile(size, part + 1); }
 
   // `fill(k, n, out)` writes the power at grid points k .. k + n - 1 to out[channel * size + i], and
   // may write on to the next multiple of 16. `tile` is scratch for (CHANNELS + 1) * size floats.
@@ -104,7 +135,9 @@ template <int CHANNELS = 1> struct Piece {
       for (int channel = 0; channel < CHANNELS; ++channel) {
         float* values = tile + channel * size;
         if (kept) {
-          for (int i : each(own)) power[int64(channel) * kept + base + i] = values[SWEEP_MARGIN + i];
+          for (int i : each(own)) power[base + i] = values[SWEEP_MARGIN + i];
+          for (int i : each(listed ? own : 0))
+            if (list[base + i] != list[base + i]) power[base + i] = missing();
           continue;
         }
         for (int i : each(from)) values[i] = -HUGE_FLOAT;

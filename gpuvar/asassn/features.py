@@ -61,9 +61,9 @@ def measure_features(
     """
     series, device = search.series, search.series.device
     statistics = series.launch("magnitude_statistics", main=series.main).statistics
-    main = Centred.of(curves, device, search.stars, main_band=True)
-    fit = main.launch_at("fit_harmonics", 1 / period, min_order=ORDER, max_order=ORDER, penalty=0)
-    fit = device.records(fit.fits, "Harmonics")
+    main = Centred.of(series, main_band=True)
+    fitted = main.fit(device.to_device(1 / period), (ORDER, ORDER))
+    fit = device.records(fitted.fits, "Harmonics")
     statistics = device.records(statistics, "MagnitudeStatistics")
     orders = dict.fromkeys(ORDER_FEATURES, np.full(len(period), np.nan))
     if ORDER_FEATURES.intersection(wanted):

@@ -19,7 +19,10 @@ power of those that it does."""
 def like_cycles(search: Search, period: np.ndarray) -> np.ndarray:
     """How many like cycles, with one minimum each, the fold at each star's period holds."""
     harmonic = np.arange(1, HARMONICS + 1)
-    power = power_at(search.batch, methods.LOMB_SCARGLE, harmonic / period[:, None])
+    device, frequency = search.batch.device, harmonic / period[:, None]
+    power = device.to_host(
+        power_at(search.batch, methods.LOMB_SCARGLE, device.to_device(frequency))
+    )
     power = power - 2 / np.maximum(search.batch.stars["n"], 1)[:, None]  # Less that of noise.
     cycles = np.ones(len(period), int)
     for m in range(2, MOST_CYCLES + 1):

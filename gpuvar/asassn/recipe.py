@@ -62,7 +62,8 @@ class AsassnRecipe:
         search, period, cycles, features = examine(
             curves, device, self.limits, self.forest.features
         )
-        stars, fits = search.stars, search.fit(1 / period)
+        stars = search.stars
+        fits = device.records(search.fit(device.to_device(1 / period)).fits, "Harmonics")
         forest, classes = self.forest.on(device, list(feature_columns())), self.forest.classes
         chances = forest.probabilities(device.to_device(feature_matrix(features)), device)
         _, typed, chances = judge(
@@ -102,7 +103,8 @@ def examine(
 ) -> tuple[Search, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
     """The batch on the device, its periods, the like cycles in each, and its features."""
     search = Search.begin(curves, device, limits, CLIP)
-    period = 1 / choose_frequency(search, star_column(curves.stars, "j_k"))[0]
+    chosen = choose_frequency(search, star_column(curves.stars, "j_k"))
+    period = 1 / device.to_host(chosen.frequency)
     cycles = like_cycles(search, period)
     features = measure_features(curves, search, period / cycles * _kept(cycles), wanted)
     return search, period, cycles, features

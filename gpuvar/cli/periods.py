@@ -46,7 +46,8 @@ def periods(
     Example: gpuvar periods curves.csv --min-period 0.2 -o periods.csv
     """
     from gpuvar.crossmatch import with_stars
-    from gpuvar.periods.api import paced, period_job
+    from gpuvar.periods.api import period_job
+    from gpuvar.periods.pacing import paced
     from gpuvar.survey.task import Work
 
     job = period_job(method, PeriodRange(min_period, max_period), peaks, prewhiten)

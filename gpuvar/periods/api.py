@@ -10,25 +10,13 @@ from gpuvar.device import Device, select_device
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.io import read
-from gpuvar.models.general import load_model
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
+from gpuvar.periods.pacing import COSTS, paced
 from gpuvar.periods.periodograms import periodogram
-from gpuvar.periods.sweeps import in_batches_of
 from gpuvar.periods.table import PeriodJob
-from gpuvar.pipeline import DefaultSearch
 
-__all__ = ["find_periods", "paced", "period_job", "periodogram"]
+__all__ = ["find_periods", "period_job", "periodogram"]
 
-COSTS = {
-    "auto": 1,
-    "gls": 2,
-    "mhaov": 16,
-    "bls": 64,
-    "string-length": 128,
-    "supersmoother": 256,
-    "asassn": 8,
-}
-"""Every method, with how many times smaller its batches are, so that each takes about a second."""
 MAX_FURTHER = 20
 
 
@@ -39,13 +27,13 @@ def period_job(method: str, limits: PeriodRange, peaks: int = 0, prewhiten: int 
         raise GpuvarError(f"peaks must be 0 to {constant('SUMMITS')}, not {peaks}")
     if prewhiten not in range(MAX_FURTHER + 1):
         raise GpuvarError(f"prewhiten must be 0 to {MAX_FURTHER}, not {prewhiten}")
-    default = DefaultSearch(load_model(), limits) if method == "auto" else None
+    default = None
+    if method == "auto":  # The other methods need no model, nor its imports.
+        from gpuvar.models.general import load_model
+        from gpuvar.pipeline import DefaultSearch
+
+        default = DefaultSearch(load_model(), limits)
     return PeriodJob(method, limits, default, int(peaks), int(prewhiten))
-
-
-def paced(device: Device, method: str, total: int | None = None) -> Device:
-    """The device with batches to suit the method: progress shows, and no thread waits long."""
-    return in_batches_of(max(device.batch_stars // COSTS[method], 1), device, total)
 
 
 def find_periods(

@@ -1,6 +1,8 @@
 """A batch on the device as the exact periodograms take it: each band less its weighted mean."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +10,15 @@ import numpy as np
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant, dtype
+from gpuvar.series import RAW_COLUMNS, Series
+
+BAYESIAN = 2.0
+"""The `penalty` of `kernels/fit_harmonics.cu` that admits only significant harmonics."""
 
 
-def upload(device: Device, struct: str, length: int, **fields: Any) -> Array:
-    """An array of structs on the device. Fields that are not given are 0."""
-    records = np.zeros(length, dtype(struct))
-    for name, values in fields.items():
-        records[name] = values
-    return device.to_device(records.view(np.uint8).reshape(length, records.itemsize))
+def no_records(device: Device, struct: str) -> Array:
+    """For an array of structs that a kernel will not read."""
+    return device.xp.empty((0, dtype(struct).itemsize), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -23,82 +26,68 @@ class Centred:
     """The outputs of `kernels/centre.cu`."""
 
     device: Device
-    stars: np.ndarray
-    """The `Centred` structs of `kernels/centred.cuh`, on the host."""
+    longest: int
+    mag_err: Array
     records: Array
-    """The same on the device."""
+    """The `Centred` structs of `kernels/centred.cuh`."""
     points: Array
     rows: Array
 
     @classmethod
     def of(
-        cls,
-        curves: LightCurves,
-        device: Device,
-        prepared: np.ndarray | None = None,
-        *,
-        clip: float = 0.0,
-        main_band: bool = False,
+        cls, series: Series, *, clip: float = 0.0, main_band: bool = False, mag: Array = None
     ) -> Self:
-        """Every row; or, given the batch's `Star` records, the rows and stars that they accept.
+        """The stars and rows that `prepare` took, with `mag` in place of their own if it is given.
 
         `clip` is the share of each band's magnitudes to drop at either end.
         """
-        wanted = curves.n_points <= constant("MAX_POINTS")
-        middle, reach, band = np.zeros(1), np.full(1, np.inf), np.full(1, -1)
-        if prepared is not None:
-            wanted &= prepared["status"] == 0
-            middle, reach = prepared["origin"], 0.501 * prepared["span"]
-            band = prepared["band"] if main_band else band
-        selections = upload(
-            device,
-            "Selection",
-            len(curves),
-            earliest=np.where(wanted, middle - reach, np.inf),
-            latest=np.where(wanted, middle + reach, -np.inf),
-            band=band,
-            unique=prepared is not None,
-        )
-        names = ("offsets", "time", "mag", "mag_err", "band")
-        out = device.launch(
-            "centre",
-            len(curves),
-            {"longest": int(curves.n_points[wanted].max(initial=1))},
-            selections=selections,
-            clip=clip,
-            **{name: device.to_device(getattr(curves, name)) for name in names},
-        )
-        return cls(device, device.records(out.stars, "Centred"), out.stars, out.points, out.rows)
+        raw = series.raw if mag is None else series.raw | {"mag": mag}
+        options = {"prepared": series.stars, "choosy": 1, "main_band": main_band, "clip": clip}
+        return cls._launch(series.device, raw, series.longest, options)
+
+    @classmethod
+    def of_every_row(cls, curves: LightCurves, device: Device) -> Self:
+        raw = {name: device.to_device(getattr(curves, name)) for name in RAW_COLUMNS}
+        longest = min(int(curves.n_points.max(initial=1)), constant("MAX_POINTS"))
+        options = {"prepared": no_records(device, "Star"), "choosy": 0, "main_band": 0, "clip": 0}
+        return cls._launch(device, raw, longest, options)
+
+    @classmethod
+    def _launch(
+        cls, device: Device, raw: dict[str, Array], longest: int, options: dict[str, Any]
+    ) -> Self:
+        stars = len(raw["offsets"]) - 1
+        out = device.launch("centre", stars, {"stars": stars}, **raw, **options, longest=longest)
+        return cls(device, longest, raw["mag_err"], out.stars, out.points, out.rows)
 
     def __len__(self) -> int:
-        return len(self.stars)
+        return len(self.records)
 
-    @property
-    def usable(self) -> np.ndarray:
-        return self.stars["n"] > 0
+    @cached_property
+    def stars(self) -> np.ndarray:
+        """The records on the host, which waits for the device."""
+        return self.device.records(self.records, "Centred")
 
-    @property
-    def longest(self) -> int:
-        return int(self.stars["n"].max(initial=1))
-
-    def launch_at(self, kernel: str, frequency: np.ndarray, **given: Any) -> Any:
-        """Run a kernel that takes one frequency a star, and skips a star whose frequency is NaN."""
+    def launch(
+        self, kernel: str, sizes: dict[str, int] | None = None, pieces_a_star: int = 1, **given: Any
+    ) -> SimpleNamespace:
+        """Run a kernel that takes `stars` and `points`."""
+        sizes = {"longest": self.longest, **(sizes or {})}
+        jobs = len(self) * pieces_a_star
         return self.device.launch(
-            kernel,
-            len(self),
-            {"longest": self.longest},
-            stars=self.records,
-            points=self.points,
-            frequency=self.device.to_device(np.asarray(frequency, np.float64)),
-            **given,
+            kernel, jobs, sizes, stars=self.records, points=self.points, **given
         )
 
-    def by_row(self, values: Array, wanted: np.ndarray) -> np.ndarray:
-        """A value a point, as magnitudes beside the batch's rows. NaN where a row was not used."""
-        counts = self.stars["n"] * wanted
-        start = np.repeat(self.stars["start"], counts)
-        point = start + np.arange(len(start)) - np.repeat(np.cumsum(counts) - counts, counts)
-        scaled = self.device.to_host(values)[point] * np.repeat(self.stars["scale"], counts)
-        result = np.full(len(self.rows), np.nan)
-        result[start + self.device.to_host(self.rows)[point]] = scaled
-        return result
+    def fit(
+        self, frequency: Array, orders: tuple[int, int], penalty: float = BAYESIAN
+    ) -> SimpleNamespace:
+        """The outputs of `kernels/fit_harmonics.cu`, at a frequency a star or NaN."""
+        return self.launch(
+            "fit_harmonics",
+            rows=self.rows,
+            mag_err=self.mag_err,
+            frequency=frequency,
+            min_order=orders[0],
+            max_order=orders[1],
+            penalty=penalty,
+        )

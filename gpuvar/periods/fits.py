@@ -11,19 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuvar.curves import LightCurves
-from gpuvar.device import Device, select_device
-from gpuvar.device.declarations import constant, enumeration
+from gpuvar.device import Array, Device, select_device
+from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
-from gpuvar.periods.centred import Centred
+from gpuvar.periods.centred import BAYESIAN, Centred
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.methods import STRING, SUPERSMOOTHER
-from gpuvar.periods.sweeps import power_at
+from gpuvar.periods.sweeps import Statistic, power_at
 from gpuvar.series import Series
 
 PAPER_ORDERS = (4, 16)
 """Jayasinghe et al. (2019), section 3.3."""
-BAYESIAN = 2.0
-"""The `penalty` of `kernels/fit_harmonics.cu` that admits only significant harmonics."""
 ANY_BASELINE = PeriodRange(1e-9, 1e9)
 
 
@@ -64,27 +62,23 @@ def fourier_fits(
     if not 1 <= orders[0] <= orders[1] <= constant("MAX_ORDER"):
         raise GpuvarError(f"orders must lie from 1 to {constant('MAX_ORDER')}, not {orders}")
     batch, frequency = _prepare(curves, periods, device, main_band)
-    out = batch.launch_at(
-        "fit_harmonics", frequency, min_order=orders[0], max_order=orders[1], penalty=penalty
-    )
-    fits = batch.device.records(out.fits, "Harmonics")
-    order, stars = fits["order"], batch.stars
+    out = batch.fit(frequency, orders, penalty)
+    fits, stars = batch.device.records(out.fits, "Harmonics"), batch.stars
+    order = fits["order"]
     fitted = np.where(order > 0, 1, np.nan)
-    residuals = batch.by_row(out.residuals, order > 0)
-    squares, star = (residuals / curves.mag_err) ** 2, curves.star_of_row()
-    known = ~np.isnan(squares)
-    counted = np.bincount(star[known], minlength=len(curves))
-    chi2 = np.bincount(star[known], squares[known], len(curves))
-    freedom = counted - stars["bands"] - 2 * order
+    unit, freedom = (
+        (stars["scale"] * fitted)[:, None],
+        fits["with_errors"] - stars["bands"] - 2 * order,
+    )
     return FourierFits(
         order=order,
         origin=stars["origin"] * fitted,
-        cosine=fits["cosine"] * (stars["scale"] * fitted)[:, None],
-        sine=fits["sine"] * (stars["scale"] * fitted)[:, None],
+        cosine=fits["cosine"] * unit,
+        sine=fits["sine"] * unit,
         explained=fits["explained"][np.arange(len(order)), order] * fitted,
-        reduced_chi2=chi2 * fitted / np.where(freedom > 0, freedom, np.nan),
-        period_err=fits["error"] * fitted / frequency**2,
-        residuals=residuals,
+        reduced_chi2=fits["chi2"] * fitted / np.where(freedom > 0, freedom, np.nan),
+        period_err=fits["error"] * fitted * np.square(periods, dtype=np.float64),
+        residuals=batch.device.to_host(out.residuals),
     )
 
 
@@ -113,8 +107,8 @@ def supersmoother_residuals(
 ) -> np.ndarray:
     """Each magnitude less the SuperSmoother of its fold, beside `curves.mag`; NaN if not used."""
     batch, frequency = _prepare(curves, periods, device, main_band)
-    out = batch.launch_at("supersmoother_residuals", frequency)
-    return batch.by_row(out.residuals, frequency > 0)
+    out = batch.launch("supersmoother_residuals", rows=batch.rows, frequency=frequency)
+    return batch.device.to_host(out.residuals)
 
 
 def supersmoother_scores(
@@ -125,8 +119,7 @@ def supersmoother_scores(
     main_band: bool = False,
 ) -> np.ndarray:
     """gatspy's score: 1 for a perfect fold, near 0 for noise. `periods` may have a row a star."""
-    batch, frequency = _prepare(curves, periods, device, main_band, several=True)
-    return power_at(batch, SUPERSMOOTHER, _columns(frequency)).reshape(frequency.shape)
+    return _power(SUPERSMOOTHER, *_prepare(curves, periods, device, main_band, several=True))
 
 
 def string_lengths(
@@ -137,12 +130,12 @@ def string_lengths(
     main_band: bool = False,
 ) -> np.ndarray:
     """T(phi|P) of Clarke (2002); an infinite period gives T(t). `periods` may have a row a star."""
-    batch, frequency = _prepare(curves, periods, device, main_band, several=True)
-    return -power_at(batch, STRING, _columns(frequency)).reshape(frequency.shape)
+    return -_power(STRING, *_prepare(curves, periods, device, main_band, several=True))
 
 
-def _columns(frequency: np.ndarray) -> np.ndarray:
-    return frequency if frequency.ndim == 2 else frequency[:, None]
+def _power(statistic: Statistic, batch: Centred, frequency: Array) -> np.ndarray:
+    rows = frequency if frequency.ndim == 2 else frequency.reshape(-1, 1)
+    return batch.device.to_host(power_at(batch, statistic, rows)).reshape(frequency.shape)
 
 
 def _prepare(
@@ -151,14 +144,12 @@ def _prepare(
     device: str | Device,
     main_band: bool,
     several: bool = False,
-) -> tuple[Centred, np.ndarray]:
+) -> tuple[Centred, Array]:
     days = np.asarray(periods, np.float64)
     if days.shape[:1] != (len(curves),) or days.ndim > 1 + several:
         raise GpuvarError(f"give a period for each of the {len(curves)} stars, not {days.shape}")
     if (days <= 0).any():
         raise GpuvarError("periods must be positive, or NaN for none")
     device = select_device(device)
-    stars = device.records(Series.prepare(curves, device, ANY_BASELINE).stars, "Star").copy()
-    # No grid is searched here, so none is too large.
-    stars["status"][stars["status"] == enumeration("Status").index("grid_too_large")] = 0
-    return Centred.of(curves, device, stars, main_band=main_band), 1 / days
+    frequency, series = device.to_device(1 / days), Series.prepare(curves, device, ANY_BASELINE)
+    return Centred.of(series, main_band=main_band), frequency

@@ -1,5 +1,7 @@
 """The periodograms by name, and their settings."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 from gpuvar.device.declarations import constant
@@ -9,12 +11,15 @@ from gpuvar.periods.sweeps import Statistic
 MAX_BINS = 10_000
 
 
-def harmonics(order: int = 5) -> Statistic:
+def harmonics(order: int = 5, oversampling: int = 10) -> Statistic:
     """The share of the variance that a Fourier series explains; with one term, Lomb-Scargle."""
     if order not in range(1, constant("AOV_ORDER") + 1):
         raise GpuvarError(f"harmonics must be 1 to {constant('AOV_ORDER')}, not {order}")
     kernel = "one_harmonic" if order == 1 else "five_harmonics"
-    return Statistic(kernel, {"order": int(order)}, oversampling=5 if order == 1 else 10, zooms=3)
+    # At worst the points are at both ends of the baseline, and the power is in the last harmonic.
+    miss = math.pi * order / (2 * oversampling)
+    gain = 1.05 / math.cos(miss) ** 2 if miss < 1 else 0
+    return Statistic(kernel, {"order": int(order), "careful": 1}, oversampling, gain)
 
 
 def boxes(
@@ -37,11 +42,11 @@ def boxes(
     return Statistic("box_power", settings, oversampling=10, folds=True)
 
 
-LOMB_SCARGLE = harmonics(1)
+LOMB_SCARGLE = harmonics(1, oversampling=5)
 STRING = Statistic("string_power", oversampling=10, folds=True)
 """Minus the string length."""
 SUPERSMOOTHER = Statistic("supersmoother_power", oversampling=5, folds=True)
-WINDOW = Statistic("one_harmonic", {"order": 0}, oversampling=5)
+WINDOW = replace(LOMB_SCARGLE, settings={"order": 0, "careful": 0})
 
 SEARCHES = {
     "gls": LOMB_SCARGLE,

@@ -18,9 +18,11 @@ from gpuvar.io import read
 from gpuvar.periods import methods
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
+from gpuvar.periods.pacing import in_batches_of
 from gpuvar.periods.search import Search
 from gpuvar.periods.significance import false_alarm, level
-from gpuvar.periods.sweeps import Grids, in_batches_of, power_at, power_on
+from gpuvar.periods.sweeps import Grids, power_at, power_on
+from gpuvar.series import Series
 
 POWERS_A_POINT = 16
 """A batch may hold so many powers for each point that the device's batches may hold."""
@@ -56,14 +58,14 @@ def periodogram(
     step = _uniform_step(frequency)
 
     def fill(part: LightCurves, device: Device) -> int:
-        batch, first = Centred.of(part, device), part.source_id[0].as_py()
-        rows, each = slice(first, first + len(part)), np.ones(len(part), np.int64)
+        batch, first = Centred.of_every_row(part, device), part.source_id[0].as_py()
+        rows = slice(first, first + len(part))
         if step is None:
             listed = frequency[rows] if frequency.ndim == 2 else frequency
-            power = power_at(batch, statistic, listed)
+            power = power_at(batch, statistic, device.to_device(listed))
         else:
-            grids = Grids(np.arange(len(part)), frequency[0] * each, step * each, count * each)
-            power = power_on(batch, statistic, grids)
+            power = power_on(batch, statistic, Grids.shared(batch, frequency[0], step, count))
+        power = device.to_host(power)
         result[rows] = -power if statistic is methods.STRING else power
         return len(part)
 
@@ -118,8 +120,9 @@ def window_peaks(
     limits = PeriodRange(min_period, max_period)
 
     def find(part: LightCurves, device: Device) -> np.ndarray:
-        found = Search.begin(part, device, limits).peaks(methods.WINDOW)
-        return np.stack([1 / found.frequency, found.height])
+        series = Series.prepare(part, device, limits)
+        found = Search.of(series, Centred.of(series), methods.WINDOW).peaks(constant("SUMMITS"))
+        return np.stack([1 / device.to_host(found.frequency), device.to_host(found.height)])
 
     parts = map_batches(find, [read(curves)], select_device(device))
     period, power = np.hstack([np.empty((2, 0, constant("SUMMITS"))), *parts])
@@ -157,7 +160,7 @@ def _sampling(
         raise GpuvarError(f"give one value, one a star or a row a star, not shape {given.shape}")
     if not 0 < max_frequency < math.inf:
         raise GpuvarError(f"max_frequency must be positive, not {max_frequency}")
-    stars = Centred.of(curves, select_device("cpu")).stars
+    stars = Centred.of_every_row(curves, select_device("cpu")).stars
     stars = stars[:, None] if given.ndim == 2 else stars
     n = stars["n"] - stars["bands"] + 1
     return np.where(n > 2 * harmonics + 2, n, np.nan), max_frequency * stars["time_spread"], given

@@ -1,18 +1,22 @@
 """What every search by periodogram begins and ends with."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Self
 
 import numpy as np
 
 from gpuvar.curves import LightCurves
-from gpuvar.device import Device
-from gpuvar.device.declarations import enumeration
+from gpuvar.device import Array, Device
+from gpuvar.device.declarations import constant, descriptions
+from gpuvar.periods.aliases import launch_aliases
 from gpuvar.periods.centred import Centred
-from gpuvar.periods.fits import BAYESIAN
 from gpuvar.periods.limits import PeriodRange
+from gpuvar.periods.methods import LOMB_SCARGLE
 from gpuvar.periods.significance import false_alarm
-from gpuvar.periods.sweeps import Grids, Peaks, Statistic, peaks_on, zoom
+from gpuvar.periods.sweeps import Grids, Peaks, Statistic, summits_on, zoom
 from gpuvar.series import Series
 
 MAX_FOLDED = 1e11
@@ -25,57 +29,80 @@ TESTED_ORDERS = (1, 5)
 
 @dataclass(frozen=True)
 class Search:
-    """A batch with the statuses of the default search, and each star's range of frequency."""
+    """A batch with the statuses of the default search, and a grid for each star.
+
+    Only `stars` and `false_alarm` wait for the device.
+    """
 
     series: Series
-    stars: np.ndarray
-    """The `Star` records."""
     batch: Centred
+    statistic: Statistic
+    records: Array
+    """The `Star` structs, with this search's statuses and limits."""
+    grids: Grids
 
     @classmethod
     def begin(
-        cls,
-        curves: LightCurves,
-        device: Device,
-        limits: PeriodRange,
-        clip: float = 0.0,
-        statistic: Statistic | None = None,
+        cls, curves: LightCurves, device: Device, limits: PeriodRange, clip: float = 0.0
     ) -> Self:
-        """With the `statistic` to be searched, stars that would take it too long are left out."""
+        """On the grid of Lomb-Scargle. With `clip`, as the ASAS-SN paper's recipe needs it."""
         series = Series.prepare(curves, device, limits)
-        stars = device.records(series.stars, "Star").copy()
-        # Just inside the limit, so that rounding cannot take a period below it.
-        stars["max_frequency"] = (1 - 1e-12) / limits.min_period
-        if clip:  # The paper's recipe has no step that could choose among exact aliases.
-            stars["max_frequency"] = np.minimum(stars["max_frequency"], stars["nyquist"])
-        status, code = stars["status"], enumeration("Status").index
-        short = stars["min_frequency"] >= stars["max_frequency"]
-        status[(status == 0) & short] = code("too_short")
-        if statistic and statistic.folds:
-            grid = statistic.oversampling * stars["span"] * stars["max_frequency"]
-            status[(status == 0) & (grid * stars["n_search"] > MAX_FOLDED)] = code("grid_too_large")
-        batch = Centred.of(curves, device, stars, clip=clip)
-        status[(status == 0) & ~batch.usable] = code("constant")
-        return cls(series, stars, batch)
+        # That recipe has no step that could choose among exact aliases.
+        return cls.of(series, Centred.of(series, clip=clip), to_nyquist=clip > 0)
 
-    def grids(self, statistic: Statistic) -> Grids:
-        low, high = self.stars["min_frequency"], self.stars["max_frequency"]
-        return Grids.between(self.batch, low, high, statistic.oversampling)
-
-    def peaks(self, statistic: Statistic) -> Peaks:
-        """(stars, SUMMITS), each at its top."""
-        grids = self.grids(statistic)
-        return zoom(self.batch, statistic, peaks_on(self.batch, statistic, grids)[:, 0], grids)
-
-    def fit(self, frequency: np.ndarray, max_order: int = ERROR_ORDER) -> np.ndarray:
-        """The `Harmonics` records at a frequency a star."""
-        out = self.batch.launch_at(
-            "fit_harmonics", frequency, min_order=1, max_order=max_order, penalty=BAYESIAN
+    @classmethod
+    def of(
+        cls,
+        series: Series,
+        batch: Centred,
+        statistic: Statistic = LOMB_SCARGLE,
+        to_nyquist: bool = False,
+    ) -> Self:
+        """Stars that would take the statistic too long are left out."""
+        out = series.device.launch(
+            "lay_grids",
+            len(series),
+            prepared=series.stars,
+            centred=batch.records,
+            min_period=series.limits.min_period,
+            to_nyquist=to_nyquist,
+            oversampling=statistic.oversampling,
+            most_work=MAX_FOLDED if statistic.folds else math.inf,
         )
-        return self.batch.device.records(out.fits, "Harmonics")
+        widths = min(series.widest_grid, constant("MAX_FREQUENCIES"))
+        grids = Grids(out.grids, int(widths * statistic.oversampling) + 3)
+        return cls(series, batch, statistic, out.stars, grids)
+
+    @cached_property
+    def stars(self) -> np.ndarray:
+        """The records on the host."""
+        return self.series.device.records(self.records, "Star")
+
+    def peaks(self, wanted: int = 1) -> Peaks:
+        """The first `wanted` are at their tops."""
+        summits = summits_on(self.batch, self.statistic, self.grids)
+        return zoom(self.batch, self.statistic, self.grids, summits, wanted)
+
+    def best(self, peaks: Peaks) -> Array:
+        """The highest peak's frequency, or with evenly spaced data its lowest alias."""
+        series, xp = self.series, self.series.device.xp
+        highest = xp.ascontiguousarray(peaks.frequency[:, 0])
+        aliases = launch_aliases(series, highest, 1 / series.limits.min_period).view(np.float64)
+        lattice = aliases[:, list(descriptions("Alias")).index("lattice")]
+        return self.batch.launch(
+            "lowest_alias",
+            searched=self.records,
+            frequency=highest,
+            lattice=xp.ascontiguousarray(lattice),
+            echoes=self.statistic is not LOMB_SCARGLE,
+        ).lowest
+
+    def fit(self, frequency: Array, max_order: int = ERROR_ORDER) -> SimpleNamespace:
+        """The significant harmonics at a frequency a star, as `Centred.fit` gives them."""
+        return self.batch.fit(frequency, (1, max_order))
 
     def false_alarm(self, fits: np.ndarray, orders: tuple[int, ...] = TESTED_ORDERS) -> np.ndarray:
-        """The lowest over these orders, times their number. NaN for a star without a fit."""
+        """From `Harmonics` records: the lowest over these orders, times their number."""
         stars = self.batch.stars
         band = np.maximum(self.stars["max_frequency"] - self.stars["min_frequency"], 0)
         n, bandwidth = stars["n"] - stars["bands"] + 1, band * stars["time_spread"]

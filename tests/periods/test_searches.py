@@ -19,9 +19,11 @@ from supersmoother import SuperSmoother
 import gpuvar
 from gpuvar.device import Cpu
 from gpuvar.periods import asassn, fits, methods
+from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.search import Search
-from gpuvar.periods.sweeps import peaks_on, power_on
+from gpuvar.periods.sweeps import power_on, summits_on
+from gpuvar.series import Series
 
 METHODS = ["gls", "mhaov", "bls", "string-length", "supersmoother", "asassn"]
 RR_LYRAE = observed(lambda t: sawtooth(t, 0.5439), n=150, nights=300)
@@ -80,15 +82,16 @@ def test_the_origin_of_time_and_the_scale_do_not_matter(device, method):
 @pytest.mark.parametrize("method", ["gls", "mhaov", "bls", "string-length"])
 def test_peaks_are_the_periodograms_highest_however_the_grid_is_cut(method):
     statistic, found = methods.SEARCHES[method], []
-    for threads in (1, 7):
-        begun = Search.begin(batch(RR_LYRAE), Cpu(threads), PeriodRange(0.2, 100))
-        grids = begun.grids(statistic)
-        found.append(peaks_on(begun.batch, statistic, grids).frequency[0, 0])
-    power = power_on(begun.batch, statistic, grids)[0]
+    for threads in (7, 1):
+        series = Series.prepare(batch(RR_LYRAE), Cpu(threads), PeriodRange(0.2, 100))
+        begun = Search.of(series, Centred.of(series), statistic)
+        found.append(begun.peaks(16))
+    np.testing.assert_array_equal(found[0].frequency, found[1].frequency)
+    assert begun.peaks(1).frequency[0, 0] == found[0].frequency[0, 0]
+    power = np.nan_to_num(power_on(begun.batch, statistic.rough, begun.grids)[0], nan=-np.inf)
     tops = np.flatnonzero(power == maximum_filter1d(power, 2 * statistic.oversampling + 1))
-    highest = tops[np.argsort(-power[tops])[:16]]
-    np.testing.assert_array_equal(*found)
-    np.testing.assert_allclose(found[0], grids.first + grids.step * highest)
+    summits = Cpu(1).records(summits_on(begun.batch, statistic, begun.grids), "Summit")
+    np.testing.assert_array_equal(summits["place"].ravel() - 1, tops[np.argsort(-power[tops])[:16]])
 
 
 def test_the_lomb_scargle_peak_is_astropys_and_its_aliases_are_flagged(device):
@@ -129,6 +132,25 @@ def test_daily_sampling_gives_the_longest_alias_and_flags_the_others(device):
     assert 1 / row["alias_period"] == pytest.approx(1 - 1 / 7.3, rel=1e-3)
     assert all(row[f"peak{i}_alias"] for i in range(2, 6))
     assert search(star, "auto", device, min_period=0.2)["alias_period"] is not None
+
+
+@pytest.mark.parametrize("method", ["mhaov", "string-length", "supersmoother"])
+def test_even_sampling_gives_the_period_or_a_multiple_and_no_aliass_multiple(device, method):
+    time, random = 2459000.0 + np.arange(150), np.random.default_rng(0)
+    periods = random.uniform(2.3, 12, 12)
+    stars = [
+        (time, sinusoid(p)(time) + random.normal(0, 0.02, 150), 0.02 + 0 * time) for p in periods
+    ]
+    found = gpuvar.find_periods(batch(*stars), method, device, min_period=0.7, max_period=40)
+    cycles = found["best_period"].to_numpy() / periods
+    np.testing.assert_allclose(cycles, np.rint(cycles), 5e-3)
+
+
+def test_even_sampling_leaves_a_binary_whose_second_harmonic_is_aliased(device):
+    time = 2459000.0 + np.arange(200)
+    mag = eclipses(time, 3.137, (0.3, 0.2), 0.06) + np.random.default_rng(0).normal(0, 0.01, 200)
+    row = search((time, mag, np.full(200, 0.01)), "mhaov", device)
+    assert row["period"] == pytest.approx(3.137, rel=1e-3)
 
 
 @pytest.mark.parametrize("method", ["auto", "gls"])
@@ -183,18 +205,21 @@ def test_no_stars_give_no_rows():
 
 def test_the_recipe_clips_and_measures_string_lengths(device):
     time, mag, _ = RR_LYRAE
-    found = asassn.asassn_periods(batch(RR_LYRAE), device, PeriodRange(**NEAR))
+    found = search(RR_LYRAE, "asassn", device, **NEAR)
     low, high = np.percentile(mag, [1, 99])
     time, mag = (column[(mag >= low) & (mag <= high)] for column in (time - time[0], mag))
     scale = (len(time) - 1) / len(time)
-    for name, frequency in (("string_phase", 1 / found["best_period"][0]), ("string_time", 1e-4)):
-        assert found[name][0] == pytest.approx(scale * string_length(time, mag, frequency), 1e-4)
+    for name, frequency in (("string_phase", 1 / found["best_period"]), ("string_time", 1e-4)):
+        assert found[name] == pytest.approx(scale * string_length(time, mag, frequency), 1e-4)
 
 
 def test_the_recipes_box_peak_is_that_of_the_whole_box_search(device):
     stars = [observed(lambda t: eclipses(t, 1.7, (0.4, 0.1)), s, 150, 0.05, 100) for s in range(4)]
     begun = Search.begin(batch(*stars), device, PeriodRange(0.3, 50), asassn.CLIP)
-    quick, whole = asassn.candidates(begun)[0][:, 10], begun.peaks(asassn.BOXES).frequency[:, 0]
+    quick = device.to_host(asassn.nominate(begun).nominees)[:, 11]
+    whole = device.to_host(Search.of(begun.series, begun.batch, asassn.BOXES).peaks().frequency)[
+        :, 0
+    ]
     np.testing.assert_allclose(quick, whole, atol=0.2 / 100)
 
 
@@ -202,7 +227,10 @@ def test_the_recipe_passes_over_window_peaks_and_deep_boxes(device):
     daily = observed(lambda t: sinusoid(1.0, 0.3)(t) + sinusoid(7.7, 0.04)(t), nights=300)
     assert abs(search(daily, "asassn", device, min_period=0.9)["best_period"] - 1) > 0.001
     begun = Search.begin(batch(observed(sinusoid(300, 2)), RR_LYRAE), device, PeriodRange())
-    assert np.isnan(asassn.candidates(begun)[0][:, 10]).tolist() == [True, False]
+    assert np.isnan(device.to_host(asassn.nominate(begun).nominees)[:, 11]).tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_a_red_slow_star_may_not_have_a_short_period(device):

@@ -5,7 +5,7 @@ import numpy as np
 import gpuvar
 from gpuvar.periods import fits, methods
 from gpuvar.periods.centred import Centred
-from gpuvar.periods.sweeps import Grids, peaks_on, power_at, power_on
+from gpuvar.periods.sweeps import Grids, power_at, power_on
 
 TOLERANCE = 5e-3
 
@@ -23,17 +23,24 @@ def curves():
 def run(device):
     everything = curves()
     short, periods = everything.take([0, 1, 2, 3]), np.full(4, 2.513)
-    batch = Centred.of(everything, device)
-    # Two tiles, and a first frequency so low that float64 must mend it.
-    grids = Grids(np.array([0, 4]), np.full(2, 1e-3), np.full(2, 0.01), np.full(2, 2600))
+    batch = Centred.of_every_row(everything.take([0, 1, 4]), device)
+    # Two tiles or more, and a first frequency so low that float64 must mend it.
+    grids = Grids.shared(batch, 1e-3, 0.01, 5200)
     outputs = {
-        "gls": power_on(batch, methods.LOMB_SCARGLE, grids),
-        "gls peaks": peaks_on(batch, methods.LOMB_SCARGLE, grids).frequency[:, 0, :3],
-        "fourier": fits.fourier_fits(short, periods, device, orders=(2, 3)).residuals,
+        "gls": device.to_host(power_on(batch, methods.LOMB_SCARGLE, grids)),
+        "fourier": fits.fourier_fits(everything, [2.513] * 5, device, orders=(2, 3)).residuals,
         "smoother": fits.supersmoother_residuals(short, periods, device),
     }
-    batch = Centred.of(short, device)
+    batch, listed = Centred.of_every_row(short, device), device.to_device(np.linspace(0.3, 0.5, 37))
     for name, statistic in methods.SEARCHES.items():
-        outputs[f"listed {name}"] = power_at(batch, statistic, np.linspace(0.3, 0.5, 37))
-    found = gpuvar.find_periods(short.take([0, 1]), "asassn", device, min_period=0.9, max_period=4)
-    return outputs | {name: found[name].to_numpy() for name in ("best_period", "string_time")}
+        outputs[f"listed {name}"] = device.to_host(power_at(batch, statistic, listed))
+
+    def search(stars, method, names, **options):
+        found = gpuvar.find_periods(stars, method, device, min_period=0.9, max_period=4, **options)
+        return {f"{method} {name}": found[name].to_numpy() for name in ("best_period", *names)}
+
+    days = np.arange(30.0)
+    even = gpuvar.LightCurves.from_arrays([days], [np.sin(days / 0.4) + 0.1 * np.sin(days**2)])
+    outputs |= search(short.take([0, 1]), "asassn", ["string_time"])
+    outputs |= search(short.take([0, 1]), "gls", ["peak2_power", "period_2"], peaks=2, prewhiten=1)
+    return outputs | search(even, "mhaov", [])

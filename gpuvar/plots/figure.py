@@ -42,9 +42,11 @@ SHEET_COLUMNS = 4
 class StyledFigure(Figure):
     """Keeps its style when it is saved, and shows itself in a notebook."""
 
-    def savefig(self, *args: Any, **kwargs: Any) -> None:
+    def savefig(self, fname: Any, **kwargs: Any) -> None:
+        if kwargs.get("format", str(fname).rpartition(".")[2]) == "png":
+            kwargs.setdefault("pil_kwargs", {"compress_level": 1})  # Quicker, and a tenth larger.
         with matplotlib.rc_context(STYLE):
-            super().savefig(*args, **kwargs)
+            super().savefig(fname, **kwargs)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()

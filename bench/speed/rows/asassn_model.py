@@ -3,6 +3,7 @@
 The model runs three searches and the window's. The peer of the whole job only finds a periodogram.
 """
 
+from contextlib import redirect_stdout
 from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -86,8 +87,9 @@ def _votes(count: int, device: Device) -> np.ndarray:
 
 def _upsilon(star: Star) -> None:
     """Its features alone: its forest is a pickle that current scikit-learn cannot open."""
-    import upsilon
-    from upsilon.extract_features import period_LS_pyfftw as search
+    with redirect_stdout(None):  # It prints a banner.
+        import upsilon
+        from upsilon.extract_features import period_LS_pyfftw as search
 
     search.min, search.max = min, max  # NumPy 2 exports these names, which hide Python's there.
     upsilon.ExtractFeatures(*star[:3], n_threads=1, min_period=0.05).run()

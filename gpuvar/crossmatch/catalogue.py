@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from gpuvar.crossmatch import quantities
 from gpuvar.crossmatch.distances import CLOUDS
+from gpuvar.crossmatch.ids import id_keys, id_text, keys_like, longest, plain_ids
 from gpuvar.crossmatch.quantities import GIVEN, INFRARED_RADIUS
-from gpuvar.crossmatch.sky import chord, separation, unit_vectors
+from gpuvar.crossmatch.sky import neighbours, separation, zone_keys
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io import cells, names
@@ -24,7 +25,6 @@ from gpuvar.io.sheet import Sheet, plain
 from gpuvar.io.sources import open_sources
 
 ID_SPELLINGS = ("sourceid01", *names.PATTERNS["source_id"], "myid", "ptskey")
-GAIA_PREFIX = r"^(Gaia[ _]?)?E?DR[1-4][ _]"
 MAX_ID_BYTES = 256
 
 
@@ -33,6 +33,7 @@ class Excerpt(NamedTuple):
 
     columns: dict[str, np.ndarray]
     ids: pa.Array | None
+    """64-bit integers, or text."""
     apart: np.ndarray | None
     """How far each row is from the position that an archive matched it to."""
 
@@ -42,47 +43,56 @@ class Catalogue:
     columns: dict[str, np.ndarray]
     """By their names in GIVEN, with NaN for missing. `cloud` holds an index into CLOUDS."""
     ids: np.ndarray | None
-    """Sorted bytes. Of the rows that share an id, the nearest match is first."""
+    """Sorted integers or bytes. Of the rows that share an id, the nearest match is first."""
     id_rows: np.ndarray | None
 
     def rows_by_id(self, source_id: pa.ChunkedArray) -> np.ndarray:
         """Each id's row, or -1."""
         if self.ids is None or self.id_rows is None or not len(self.ids):
             return np.full(len(source_id), -1)
-        wanted, usable = id_keys(_id_text(source_id.combine_chunks()), self.ids.itemsize)
-        at = np.minimum(np.searchsorted(self.ids, wanted), len(self.ids) - 1)
+        wanted, usable = keys_like(self.ids, source_id.combine_chunks())
+        order, at = np.argsort(wanted), np.empty(len(wanted), int)
+        at[order] = np.minimum(np.searchsorted(self.ids, wanted[order]), len(self.ids) - 1)
         return np.where(usable & (self.ids[at] == wanted), self.id_rows[at], -1)
 
     def rows_by_position(self, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-        """The nearest row within the widest matching radius, or -1."""
-        rows, known = np.full(len(ra), -1), np.isfinite(ra + dec)
-        if known.any() and "ra" in self.columns:
-            tree, placed = self._tree
-            _, nearest = tree.query(
-                unit_vectors(ra[known], dec[known]), distance_upper_bound=chord(INFRARED_RADIUS)
+        """The nearest row within the widest matching radius, or -1. Of equals, the first."""
+        known = np.flatnonzero(np.isfinite(ra + dec))
+        if not len(known) or "ra" not in self.columns:
+            return np.full(len(ra), -1)
+        (keys, zone_rows), none = self.zones, np.iinfo(np.int64).max
+        rows, least = np.full(len(ra), none), np.full(len(ra), INFRARED_RADIUS)
+        for star, place in neighbours(keys, ra[known], dec[known]):
+            star, row = known[star], zone_rows[place]
+            apart = separation(
+                ra[star], dec[star], self.columns["ra"][row], self.columns["dec"][row]
             )
-            rows[known] = placed[nearest]
-        return rows
+            rows[star[apart < least[star]]] = none
+            np.minimum.at(least, star, apart)
+            is_nearest = apart == least[star]
+            np.minimum.at(rows, star[is_nearest], row[is_nearest])
+        return np.where(rows == none, -1, rows)
 
     def take(self, name: str, rows: np.ndarray) -> np.ndarray:
-        values = np.full(len(rows), np.nan)
-        if name in self.columns:
-            values[rows >= 0] = self.columns[name][rows[rows >= 0]]
-        return values
+        if not len(self.columns.get(name, ())):
+            return np.full(len(rows), np.nan)
+        return np.where(rows >= 0, self.columns[name].take(rows), np.nan)
 
     def separation(self, rows: np.ndarray, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
         """Arcseconds, or NaN."""
-        return separation(ra, dec, self.take("ra", rows), self.take("dec", rows))
+        apart, found = np.full(len(rows), np.nan), np.flatnonzero((rows >= 0) & np.isfinite(ra))
+        if len(found) and "ra" in self.columns:
+            theirs = (self.columns[axis][rows[found]] for axis in ("ra", "dec"))
+            apart[found] = separation(ra[found], dec[found], *theirs)
+        return apart
 
     @cached_property
-    def _tree(self) -> tuple[Any, np.ndarray]:
-        """The tree answers a miss with one past its last point, which stands for row -1."""
-        from scipy.spatial import KDTree
-
-        ra, dec = self.columns["ra"], self.columns["dec"]
-        placed = np.flatnonzero(np.isfinite(ra + dec))
-        tree = KDTree(unit_vectors(ra[placed], dec[placed]), leafsize=32, balanced_tree=False)
-        return tree, np.append(placed, -1)
+    def zones(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted `zone_keys` of the rows that have a position, and those rows."""
+        keys = zone_keys(self.columns["ra"], self.columns["dec"])
+        placed = np.flatnonzero(np.isfinite(keys))
+        rows = placed[np.argsort(keys[placed])]
+        return keys[rows], rows
 
 
 def read_catalogues(source: Any, required: bool = True) -> list[Catalogue]:
@@ -110,8 +120,13 @@ def _from_file(
 
 def find_column(spellings: Iterable[str], columns: Sequence[str]) -> str | None:
     # VizieR's gmag is a Sloan magnitude, its Gmag is Gaia's, and E(BP-RP) is one name.
-    spelt = {c: plain(re.sub(r"^E\((.*?)\)", r"E\1", c)) for c in columns if c != "gmag"}
+    spelt = {c: _spelling(c) for c in columns if c != "gmag"}
     return next((c for p in spellings for c in spelt if re.fullmatch(p, spelt[c])), None)
+
+
+@lru_cache(4096)
+def _spelling(column: str) -> str:
+    return plain(re.sub(r"^E\((.*?)\)", r"E\1", column))
 
 
 def _catalogue(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Catalogue]:
@@ -124,9 +139,10 @@ def _catalogue(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Catal
         return
     ids, usable = id_keys(pa.concat_arrays(texts))
     rows = np.flatnonzero(usable)
-    if offsets[0] is not None:
-        rows = rows[np.argsort(np.concatenate(offsets)[rows], kind="stable")]
-    rows = rows[np.argsort(ids[rows], kind="stable")]
+    rows = rows[np.argsort(ids[rows])]
+    if (ids[rows[1:]] == ids[rows[:-1]]).any():
+        apart = np.zeros(len(ids)) if offsets[0] is None else np.concatenate(offsets)
+        rows = rows[np.lexsort((rows, apart[rows], ids[rows]))]
     yield Catalogue(columns, ids[rows], rows)
 
 
@@ -153,11 +169,11 @@ def _excerpts(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Excerp
     for table in sheet.read(selected, journal):
         columns, rest = _piece(table, sheet, found, errors, qualities)
         if cloud:
-            text = pc.utf8_upper(_id_text(rest[cloud].combine_chunks()))
+            text = pc.utf8_upper(id_text(rest[cloud].combine_chunks()))
             index = pc.index_in(text, to_arrow(list(CLOUDS)))
             columns["cloud"] = cells.to_numpy(index.cast(pa.float64()), np.nan)
-        ids = _id_text(rest[key].combine_chunks()) if key else None
-        if ids is not None and (size := _longest(ids)) > MAX_ID_BYTES:
+        ids = plain_ids(rest[key].combine_chunks()) if key else None
+        if ids is not None and ids.type != pa.int64() and (size := longest(ids)) > MAX_ID_BYTES:
             raise GpuvarError(f"an id in {key} has {size:,} bytes, and the limit is {MAX_ID_BYTES}")
         apart = cells.numbers(rest[offset].combine_chunks()).values if offset else None
         yield Excerpt(columns, ids, apart)
@@ -178,7 +194,7 @@ def _piece(
     for name, column in errors.items():
         values[name][np.isnan(cells.numbers(table[column].combine_chunks()).values)] = np.nan
     for column in qualities:
-        flags = _id_text(table[column].combine_chunks())
+        flags = id_text(table[column].combine_chunks())
         for length, bands in quantities.QUALITY_LETTERS.items():
             for place, name in enumerate(bands):
                 if name in values:
@@ -210,7 +226,7 @@ def _numbers(name: str, header: str, unit: str, column: pa.Array) -> np.ndarray:
 
 
 def _sexagesimal(name: str, column: pa.Array) -> np.ndarray:
-    text = _id_text(column)
+    text = id_text(column)
     pattern = r"^(?P<sign>[+-]?)(?P<a>\d+)[ :hd]+(?P<b>\d+)[ :m]+(?P<c>\d+\.?\d*)s?$"
     parts = pc.extract_regex(text, pattern)
     wrong = cells.to_numpy(parts.is_null()) & ~cells.matches(text, cells.MISSING)
@@ -221,32 +237,3 @@ def _sexagesimal(name: str, column: pa.Array) -> np.ndarray:
     sign, *sixtieths = parts.flatten()
     size = sum(cells.numbers(part).values / 60**place for place, part in enumerate(sixtieths))
     return np.where(cells.matches(sign, "-"), -1, 1) * size
-
-
-def _id_text(column: pa.Array) -> pa.Array:
-    """Cells as text, so that 12 is "12" and "Gaia DR3 12"."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_floating(column.type):
-        values = cells.numbers(column).values
-        if (np.abs(values) > 2 ** (np.finfo(values.dtype).nmant + 1)).any():
-            raise GpuvarError("the ids were rounded to floating point: give integers or text")
-        if (values == np.floor(values)).sum() == np.isfinite(values).sum():
-            column = cells.only(column, np.isfinite(values)).cast(pa.int64())
-    if pa.types.is_integer(column.type):
-        return column.cast(pa.string())
-    text = cells.unescape(pc.utf8_trim_whitespace(column.cast(pa.string())))
-    return pc.replace_substring_regex(text, GAIA_PREFIX, "")
-
-
-def _longest(text: pa.Array) -> int:
-    return int(cells.to_numpy(pc.binary_length(text)).max(initial=1))
-
-
-def id_keys(text: pa.Array, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Bytes of one width, which NumPy can sort and search, and which of them are real ids."""
-    length, width = cells.to_numpy(pc.binary_length(text)), width or _longest(text)
-    usable = (length > 0) & (length <= width)
-    keys = np.zeros(len(text), f"S{width}")
-    keys[usable] = cells.fixed_width(text.filter(to_arrow(usable)), width, " ")
-    return keys, usable

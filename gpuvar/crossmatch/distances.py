@@ -38,24 +38,26 @@ def parallax_distance(parallax: np.ndarray, error: np.ndarray) -> np.ndarray:
     u^3 - parallax u^2 + 2 error^2 u - error^2 / L = 0, and the nearest is the largest root.
     """
     a, b, c = -parallax, 2 * error**2, -(error**2) * 1000 / PRIOR_SCALE
-    q, r = (a**2 - 3 * b) / 9, (2 * a**3 - 9 * a * b + 27 * c) / 54
+    q, r = (a**2 - 3 * b) / 9, (2 * a * a * a - 9 * a * b + 27 * c) / 54
+    cube = q * q * q  # NumPy's general power is ten times slower.
     with np.errstate(invalid="ignore", divide="ignore"):
-        three = -2 * np.sqrt(q) * np.cos((np.arccos(r / q**1.5) + 2 * np.pi) / 3)
-        first = -np.copysign(np.cbrt(np.abs(r) + np.sqrt(r**2 - q**3)), r)
-        return 1000 / (np.where(r**2 < q**3, three, first + q / first) - a / 3)
+        first = -np.copysign(np.cbrt(np.abs(r) + np.sqrt(r * r - cube)), r)
+        root, three = first + q / first, np.flatnonzero(r * r < cube)
+        angle = np.arccos(r[three] / np.sqrt(cube[three]))
+        root[three] = -2 * np.sqrt(q[three]) * np.cos((angle + 2 * np.pi) / 3)
+        return 1000 / (root - a / 3)
 
 
 def cloud_members(stars: dict[str, np.ndarray], error: np.ndarray) -> np.ndarray:
     """Indices into CLOUDS, or NaN: as a table says, or by position, motion and parallax."""
-    cloud = stars["cloud"]
-    far = stars["parallax"] < MEMBER_PARALLAX + 3 * error
+    cloud = stars["cloud"].copy()
+    far = np.flatnonzero(stars["parallax"] < MEMBER_PARALLAX + 3 * error)
     for index, known in enumerate(CLOUDS.values()):
-        inside = (
-            separation(stars["ra"], stars["dec"], *np.array(known.centre)) < 3600 * known.radius
-        )
         pm_ra, pm_dec = known.proper_motion
-        along = np.hypot(stars["pm_ra"] - pm_ra, stars["pm_dec"] - pm_dec) < MEMBER_MOTION
-        cloud = np.where(np.isnan(cloud) & inside & along & far, index, cloud)
+        motion = np.hypot(stars["pm_ra"][far] - pm_ra, stars["pm_dec"][far] - pm_dec)
+        along = far[(motion < MEMBER_MOTION) & np.isnan(cloud[far])]
+        apart = separation(stars["ra"][along], stars["dec"][along], *np.array(known.centre))
+        cloud[along[apart < 3600 * known.radius]] = index
     return cloud
 
 

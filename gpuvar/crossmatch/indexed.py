@@ -4,48 +4,32 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.crossmatch.catalogue import Catalogue, Excerpt, id_keys
-from gpuvar.crossmatch.quantities import INFRARED_RADIUS
-from gpuvar.crossmatch.sky import chord, unit_vectors
+from gpuvar.crossmatch.catalogue import Catalogue, Excerpt
+from gpuvar.crossmatch.ids import id_keys
+from gpuvar.crossmatch.sky import zone_keys
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io import cells
 from gpuvar.io.sorting import sort_on_disk
 
 LAYOUT = "layout.json"
-REACH = chord(INFRARED_RADIUS)
-"""Space is cut into cubes of twice this side, so a star's matches lie in at most eight."""
 IDS = pa.schema([("id", pa.string()), ("apart", pa.float64()), ("place", pa.int64())])
-CUBES = pa.schema([("cube", pa.int64()), ("place", pa.int64())])
+ZONES = pa.schema([("zone", pa.float64()), ("place", pa.int64())])
 
 
 @dataclass(frozen=True)
 class IndexedCatalogue(Catalogue):
-    cubes: np.ndarray
-    """Sorted."""
-    cube_rows: np.ndarray
+    stored_zones: tuple[np.ndarray, np.ndarray]
 
-    def rows_by_position(self, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-        known = np.isfinite(ra + dec)
-        corners = np.array(list(product((-REACH, REACH), repeat=3)))
-        wanted = np.unique(_cubes(unit_vectors(ra[known], dec[known])[:, None] + corners))
-        start, stop = (np.searchsorted(self.cubes, wanted, side) for side in ("left", "right"))
-        counts = stop - start
-        places = np.arange(counts.sum()) + np.repeat(start - np.cumsum(counts) + counts, counts)
-        near = np.sort(self.cube_rows[places])
-        columns = {name: self.take(name, near) for name in ("ra", "dec")}
-        return np.append(near, -1)[Catalogue(columns, None, None).rows_by_position(ra, dec)]
-
-
-def _cubes(vectors: np.ndarray) -> np.ndarray:
-    steps = np.floor((vectors + 2) / (2 * REACH)).astype(np.int64)
-    return steps[..., 0] << 40 | steps[..., 1] << 20 | steps[..., 2]
+    @cached_property
+    def zones(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.stored_zones
 
 
 def open_index(folder: Path) -> IndexedCatalogue:
@@ -59,8 +43,7 @@ def open_index(folder: Path) -> IndexedCatalogue:
         {name: mapped(f"{name}.column", "f8") for name in layout["columns"]},
         mapped("ids", f"S{layout['width']}"),
         mapped("id_rows", "i8"),
-        mapped("cubes", "i8"),
-        mapped("cube_rows", "i8"),
+        (mapped("zones", "f8"), mapped("zone_rows", "i8")),
     )
 
 
@@ -82,14 +65,14 @@ def write_index(excerpts: Iterable[Excerpt], folder: Path, most_rows: int, threa
                     file.write(values.astype(np.float64).tobytes())
             count = len(columns[names[0]])
             if text is not None:
-                keys, usable = id_keys(text)
+                keys, usable = id_keys(text := text.cast(pa.string()))
                 width, place = max(width, keys.itemsize), np.arange(rows, rows + count)
                 order = np.zeros(count) if apart is None else apart.astype(np.float64)
                 table = pa.table([text, to_arrow(order), to_arrow(place)], schema=IDS)
                 yield table.filter(to_arrow(usable))
             rows += count
 
-    def cubes() -> Iterator[pa.Table]:
+    def zones() -> Iterator[pa.Table]:
         if "ra" not in names:
             return
         with (folder / "ra.column").open("rb") as ras, (folder / "dec.column").open("rb") as decs:
@@ -97,11 +80,11 @@ def write_index(excerpts: Iterable[Excerpt], folder: Path, most_rows: int, threa
             while len(ra := np.fromfile(ras, count=1 << 19)):
                 dec = np.fromfile(decs, count=len(ra))
                 placed = np.flatnonzero(np.isfinite(ra + dec))
-                cube = _cubes(unit_vectors(ra[placed], dec[placed]))
-                yield pa.table([to_arrow(cube), to_arrow(placed + rows)], schema=CUBES)
+                zone = zone_keys(ra[placed], dec[placed])
+                yield pa.table([to_arrow(zone), to_arrow(placed + rows)], schema=ZONES)
                 rows += len(ra)
 
-    for key, tables, schema in (("id", ids(), IDS), ("cube", cubes(), CUBES)):
+    for key, tables, schema in (("id", ids(), IDS), ("zone", zones(), ZONES)):
         with ExitStack() as stack:
             keys, rows = (
                 stack.enter_context((folder / f"{key}{n}").open("wb")) for n in ("s", "_rows")

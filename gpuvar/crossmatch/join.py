@@ -12,13 +12,17 @@ from gpuvar.crossmatch import photometry
 from gpuvar.crossmatch.catalogue import Catalogue, read_catalogues
 from gpuvar.crossmatch.distances import CLOUDS, distances
 from gpuvar.crossmatch.photometry import first_known, star_column
-from gpuvar.crossmatch.quantities import DERIVED, GAIA_RADIUS, GIVEN
+from gpuvar.crossmatch.quantities import DERIVED, GAIA_RADIUS, GIVEN, INFRARED_RADIUS
 from gpuvar.curves import LightCurves, described, to_arrow
 from gpuvar.device import Device
 from gpuvar.io import cells
 
 SAME_STAR = 120.0
 """Arcseconds. A row farther than this from the star has its id by chance."""
+FIELDS = (
+    *(described(n, pa.float64(), q.description, q.unit) for n, q in (GIVEN | DERIVED).items()),
+    described("cloud", pa.string(), "The Magellanic Cloud that holds the star"),
+)
 
 
 def same_star(
@@ -59,20 +63,13 @@ class StarTables:
         if self.deredden:
             known |= photometry.dereddened(known)
         cloud = known["cloud"]
-        added = {
-            described(name, pa.float64(), q.description, q.unit): to_arrow(known[name])
-            for name, q in (GIVEN | DERIVED).items()
-        }
-        added[described("cloud", pa.string(), "The Magellanic Cloud that holds the star")] = names(
-            list(CLOUDS), np.nan_to_num(cloud).astype(int), np.isfinite(cloud)
-        )
-        for field, column in added.items():
-            at = stars.schema.get_field_index(field.name)
-            if at < 0:
-                stars = stars.append_column(field, column)
-            else:
-                stars = stars.set_column(at, field, column)
-        return stars
+        added = {name: to_arrow(known[name]) for name in GIVEN | DERIVED}
+        added["cloud"] = names(list(CLOUDS), np.nan_to_num(cloud).astype(int), np.isfinite(cloud))
+        # A column that the table has already keeps its place.
+        columns = dict(zip(stars.column_names, stars.columns, strict=True)) | added
+        fields = {field.name: field for field in (*stars.schema, *FIELDS)}
+        schema = pa.schema(fields.values(), stars.schema.metadata)
+        return pa.Table.from_arrays(list(columns.values()), schema=schema)
 
     def _look_up(self, stars: pa.Table) -> dict[str, np.ndarray]:
         ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
@@ -84,19 +81,29 @@ class StarTables:
             dec = np.where(unplaced, catalogue.take("dec", rows), dec)
             by_id.append(rows)
 
-        known = {name: np.full(len(stars), np.nan) for name in (*GIVEN, "cloud")}
-        known |= {"ra": ra, "dec": dec}
-        ids = stars["source_id"].combine_chunks().cast(pa.string())
-        for index, cloud in enumerate(CLOUDS):  # Section 4.2 goes by OGLE's names.
-            known["cloud"][cells.matches(ids, f"^OGLE[-_ ]?{cloud}")] = index
+        known = {"ra": ra, "dec": dec, "cloud": _named_clouds(stars["source_id"])}
         for catalogue, rows in zip(self.catalogues, by_id, strict=True):
             nearest = catalogue.rows_by_position(np.where(rows < 0, ra, np.nan), dec)
             apart = catalogue.separation(nearest, ra, dec)
+            within = {
+                r: np.where(apart <= r, nearest, rows) for r in (GAIA_RADIUS, INFRARED_RADIUS)
+            }
             for name in catalogue.columns.keys() - {"ra", "dec"}:
-                radius = GIVEN[name].radius if name in GIVEN else GAIA_RADIUS
-                found = catalogue.take(name, np.where(apart <= radius, nearest, rows))
-                known[name] = first_known(known[name], found)
-        return known
+                found = catalogue.take(
+                    name, within[GIVEN[name].radius if name in GIVEN else GAIA_RADIUS]
+                )
+                known[name] = first_known(known[name], found) if name in known else found
+        return dict.fromkeys(GIVEN, np.full(len(stars), np.nan)) | known
+
+
+def _named_clouds(ids: pa.ChunkedArray) -> np.ndarray:
+    """Indices into CLOUDS, or NaN. Section 4.2 goes by OGLE's names."""
+    cloud = np.full(len(ids), np.nan)
+    if not pa.types.is_integer(ids.type):
+        text = ids.combine_chunks().cast(pa.string())
+        for index, name in enumerate(CLOUDS):
+            cloud[cells.matches(text, f"^OGLE[-_ ]?{name}")] = index
+    return cloud
 
 
 @dataclass(frozen=True)

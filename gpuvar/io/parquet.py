@@ -40,7 +40,9 @@ def open_parquet(source: Source, on_gpu: bool = False) -> Sheet:
     points_per_row = max(sum(points) / max(metadata.num_rows, 1), 1)
     rows = max(int(CHUNK_ROWS / points_per_row), 1)
     text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-    on_gpu = on_gpu and isinstance(where, Path) and find_spec("cudf") is not None
+    # cuDF hands the path to fsspec, which would take some names for globs or for URLs.
+    on_gpu = on_gpu and isinstance(where, Path) and not re.search(r"[*?\[]|::", str(where))
+    on_gpu = on_gpu and find_spec("cudf") is not None
 
     opened = partial(_opened, where, metadata=metadata, read_dictionary=text, pre_buffer=False)
 
@@ -105,14 +107,12 @@ def _in_turn(
 
 
 @cache
-def _cudf() -> Any:
+def load_cudf() -> Any:
     """Importing cuDF takes CuPy off its memory pool, without which arrays are slow to make."""
+    import cudf
     import cupy
 
-    allocator = cupy.cuda.get_allocator()
-    import cudf
-
-    cupy.cuda.set_allocator(allocator)
+    cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
     return cudf
 
 
@@ -120,8 +120,8 @@ def _decoded_on_gpu(
     path: str, index: int, columns: Sequence[str], schema: pa.Schema
 ) -> pa.Table | None:
     """None where the row group does not fit, or holds a type that cuDF lacks."""
-    cudf = _cudf()
-    with suppress(MemoryError, NotImplementedError, TypeError, RuntimeError, pa.ArrowInvalid):
+    cudf = load_cudf()
+    with suppress(MemoryError, OverflowError, RuntimeError, TypeError, ValueError, KeyError):
         frame = cudf.read_parquet(
             path,
             columns=list(columns),

@@ -3,12 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io import cells
 from gpuvar.io.journal import one_line
 
 MEMORY_MB = 512
@@ -70,22 +67,3 @@ def sort_on_disk(
         raise GpuvarError(f"cannot sort in {folder}: {one_line(error)}") from None
     if failure:
         raise failure[0]
-
-
-def run_starts(table: pa.Table, key: str) -> np.ndarray:
-    """The first row of each run of equal keys."""
-    ends = cells.to_numpy(pc.run_end_encode(table[key].combine_chunks()).run_ends)
-    return np.append(0, ends[:-1])
-
-
-def whole_runs(tables: Iterable[pa.Table], key: str) -> Iterator[pa.Table]:
-    """The same sorted rows, cut only where the key changes."""
-    held: list[pa.Table] = []
-    for table in filter(len, tables):
-        last = int(run_starts(table, key)[-1])
-        if last or (held and not held[-1][key][-1].equals(table[key][0])):
-            yield pa.concat_tables([*held, table[:last]])
-            held = []
-        held.append(table[last:])
-    if held:
-        yield pa.concat_tables(held)

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
+from numpy.typing import NDArray
 
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
@@ -21,9 +22,10 @@ from gpuvar.io.sheet import HEAD_ROWS, Block, Sheet
 
 HEAD_BYTES = 1 << 18
 HEAD_LINES = 2000
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 24
 BYTES_A_POINT = 40
 PLAIN_BYTES = 1 << 16
+TILE_BYTES = 1 << 21
 MAX_LINE_BYTES = 1 << 26
 SECTION = "#section"
 """A column that a format may ask for: how many runs of comment lines stand above the row."""
@@ -65,22 +67,33 @@ def _read_lines(stream: IO[bytes], size: int) -> bytes:
         parts.append(stream.readline(MAX_LINE_BYTES))
         if len(parts[1]) == MAX_LINE_BYTES:
             raise GpuvarError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-        if sum(map(_count_quotes, parts)) % 2:  # A quoted cell runs on to another line.
+        if sum(map(_count, parts)) % 2:  # A quoted cell runs on to another line.
             for _ in range(100):
                 parts.append(stream.readline(MAX_LINE_BYTES))
-                if _count_quotes(parts[-1]) % 2:
+                if _count(parts[-1]) % 2:
                     break
     return b"".join(parts)  # Unlike +, this lets go of the GIL.
 
 
-def _count_quotes(block: bytes) -> int:
-    """`bytes.count` is ten times slower, and holds the GIL."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"'))) if b'"' in block else 0
+def _bytes(block: bytes) -> NDArray[np.uint8]:
+    """NumPy searches bytes without holding the GIL, and counts them ten times faster."""
+    return np.frombuffer(block, np.uint8)
+
+
+def _holds(block: bytes, character: bytes) -> bool:
+    return character in block if len(block) < PLAIN_BYTES else bool(_count(block, character))
+
+
+def _count(block: bytes, character: bytes = b'"') -> int:
+    text = _bytes(block)
+    tiles = (text[at : at + TILE_BYTES] for at in range(0, len(text), TILE_BYTES))
+    return sum(int(np.count_nonzero(tile == character[0])) for tile in tiles)
 
 
 def _has_padded_quote(block: bytes) -> bool:
-    text = np.frombuffer(block, np.uint8)
-    return b" " in block and bool(((text[:-1] == ord(" ")) & (text[1:] == ord('"'))).any())
+    if not _holds(block, b" "):
+        return False
+    return bool(((_bytes(block)[:-1] == ord(" ")) & (_bytes(block)[1:] == ord('"'))).any())
 
 
 def _line_feeds(block: bytes) -> bytes:
@@ -98,9 +111,9 @@ def _parse_sections(
 
 
 def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal) -> pa.Table:
-    if not (is_ascii := block.isascii()):
+    if not (is_ascii := _bytes(block).max(initial=0) < 128):
         block = block.decode(errors="replace").encode()
-    is_small, has_comments = len(block) < PLAIN_BYTES, b"#" in block
+    is_small, has_comments = len(block) < PLAIN_BYTES, _holds(block, b"#")
     if is_small or has_comments or dialect.separator == SPACES:  # Arrow itself takes any line end.
         block = _line_feeds(block)
     if has_comments:
@@ -108,7 +121,7 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
     unfinished = block[block.rfind(b"\n") + 1 :].rpartition(b"\r")[2]
     if dialect.separator == SPACES:
         block = _single_spaces(block)
-    quotes = _count_quotes(block)
+    quotes = _count(block)
     is_plain = is_small and not dialect.typed and is_ascii and not quotes
     if is_plain and (table := _cut_plain(block, dialect, columns)) is not None:
         return table
@@ -157,7 +170,7 @@ def _cut_plain(block: bytes, dialect: Dialect, columns: Sequence[str]) -> pa.Tab
 
     Arrow's reader starts a thread on each call, which costs more than reading one star's file.
     """
-    text, names = np.frombuffer(block, np.uint8), dialect.schema.names
+    text, names = _bytes(block), dialect.schema.names
     ends_line = text == ord("\n")
     ends = np.flatnonzero(ends_line | (text == ord(dialect.separator or " ")))
     width, lines = len(names), np.count_nonzero(ends_line)

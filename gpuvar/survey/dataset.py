@@ -191,11 +191,12 @@ class _Run:
             points = self.manifest["part_points"]
             slices = count_slices(sharing, points)
             named = {scattered_name(piece, slices): piece for piece in sharing}
-            records = self._records(engine, scatter, named, slices)
-            mark = digest(list(named), [record["reading"].get("failures") for record in records])
+            scattered = list(self._records(engine, scatter, named, slices))
+            rows = sum(record["rows"] for record in scattered)
+            mark = digest(list(named), [record["reading"].get("failures") for record in scattered])
             store.write_json(f"{WORK}/{mark}", list(named))
             numbers = {gathered_name(mark, number): number for number in range(slices)}
-            records = self._records(engine, gather, numbers, mark, slices, points)
+            records = self._records(engine, gather, numbers, mark, slices, points, rows)
             return whole + [Piece(**piece) for record in records for piece in record["pieces"]]
 
     def _compute(self, engine: Engine, parts: dict[str, Piece], id_type: str) -> None:

@@ -74,7 +74,7 @@ def lost_stars(ids: pa.Array, origin: int) -> pa.Table:
 
 
 def to_chunk(table: pa.Table, codes: Codes) -> Chunk:
-    """Rows in the order of their origins, as one chunk with ids in text.
+    """Rows in any order, as one chunk with ids in text.
 
     A star is left out if a file gave some of its rows and lost others.
     """
@@ -97,7 +97,8 @@ def to_chunk(table: pa.Table, codes: Codes) -> Chunk:
         [star, *(named(name) if name in NAMED else numbers(name) for name in Rows._fields[1:])]
     )
     position, ra = np.full((len(ids), 2), np.nan), numbers("ra")
-    placed = np.flatnonzero(np.isfinite(ra))[::-1]  # The first one stays.
+    placed = np.flatnonzero(np.isfinite(ra))
+    placed = placed[np.argsort(numbers("origin")[placed], kind="stable")][::-1]  # The first stays.
     position[star[placed]] = np.column_stack([ra[placed], numbers("dec")[placed]])
     chunk = Chunk(
         "", LOOSE_SHEET, "", "", Roster(ids, runs.counts()), lambda: lambda _: (rows, position)

@@ -75,7 +75,9 @@ def _curves(
     task: Task, store: Store, piece: Piece, id_type: pa.DataType, codes: Codes, journal: Journal
 ) -> Iterator[LightCurves]:
     """The stars that lie in this piece alone."""
-    found = [c for _, c in piece_chunks(task, store, piece, codes, journal, task.runner().on_gpu)]
+    found = [
+        c for _, c in piece_chunks(task, store, piece, codes, journal, task.runner().decodes_on_gpu)
+    ]
     chunks = [
         only_stars(chunk, ids.cast(id_type), ~shared)
         for chunk, (ids, shared) in zip(found, with_fates(store, piece, found), strict=True)

@@ -6,7 +6,7 @@ cut. In a table in order of time, every star is shared.
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -20,10 +20,8 @@ from numpy.typing import NDArray
 from gpuvar.curves import to_arrow
 from gpuvar.io import cells
 from gpuvar.io.census import Chunk, join_by_position
-from gpuvar.io.sorting import run_starts, sort_on_disk, whole_runs
-from gpuvar.survey.pieces import (
-    Piece,
-)
+from gpuvar.io.sorting import sort_on_disk
+from gpuvar.survey.pieces import Piece
 from gpuvar.survey.store import WORK, Store, digest
 
 NAMES = pa.schema([("piece", pa.int32()), ("id", pa.string()), ("star", pa.string())])
@@ -67,7 +65,7 @@ def _fates(
         path, any_found = str(Path(folder, "fates")), False
         with pa.ipc.new_stream(path, FATES) as writer:
             for table in whole_runs(sort(names, NAMES, ["star"]), "star"):
-                starts = run_starts(table, "star")
+                starts = _run_starts(table, "star")
                 piece = cells.to_numpy(table["piece"].combine_chunks())
                 apart = np.minimum.reduceat(piece, starts) < np.maximum.reduceat(piece, starts)
                 shared = to_arrow(np.repeat(apart, np.diff(starts, append=len(table))))
@@ -81,7 +79,7 @@ def _fates(
             tables = (pa.Table.from_batches([batch]) for batch in pa.ipc.open_stream(file))
             by_piece = sort(tables, FATES, ["piece", "id"])
             for table in whole_runs(by_piece, "piece"):
-                for start, stop in pairwise([*run_starts(table, "piece"), len(table)]):
+                for start, stop in pairwise([*_run_starts(table, "piece"), len(table)]):
                     yield table["piece"][start].as_py(), table[start:stop]
 
 
@@ -132,3 +130,22 @@ def with_fates(
         shared = cells.to_numpy(found["shared"].combine_chunks())
     for start, stop in pairwise(np.cumsum([0, *map(len, arrays)])):
         yield ids[start:stop], shared[start:stop]
+
+
+def _run_starts(table: pa.Table, key: str) -> np.ndarray:
+    """The first row of each run of equal keys."""
+    ends = cells.to_numpy(pc.run_end_encode(table[key].combine_chunks()).run_ends)
+    return np.append(0, ends[:-1])
+
+
+def whole_runs(tables: Iterable[pa.Table], key: str) -> Iterator[pa.Table]:
+    """The same sorted rows, cut only where the key changes."""
+    held: list[pa.Table] = []
+    for table in filter(len, tables):
+        last = int(_run_starts(table, key)[-1])
+        if last or (held and not held[-1][key][-1].equals(table[key][0])):
+            yield pa.concat_tables([*held, table[:last]])
+            held = []
+        held.append(table[last:])
+    if held:
+        yield pa.concat_tables(held)

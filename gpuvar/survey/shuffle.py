@@ -1,12 +1,12 @@
 """Gathers the rows of shared stars into pieces of their own.
 
-Each piece scatters them into slices, by a hash of the id. Each slice is then sorted on disk and cut
-between stars. Slices keep every sort small, and let workers share the sorting and resume it.
+Each piece scatters them into slices, by a hash of the id. A slice that is too large for one piece
+is dealt out again by the rest of the hash. Workers share both steps, and resume them.
 """
 
 import math
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -21,7 +21,6 @@ from gpuvar.io import cells
 from gpuvar.io.journal import Journal
 from gpuvar.io.rows import Codes
 from gpuvar.io.runs import encode
-from gpuvar.io.sorting import run_starts, sort_on_disk, whole_runs
 from gpuvar.survey import loose_rows
 from gpuvar.survey.pieces import (
     GROUP_SHIFT,
@@ -35,50 +34,60 @@ from gpuvar.survey.sharing import with_fates
 from gpuvar.survey.store import ARROW_OPTIONS, WORK, Store
 from gpuvar.survey.task import Task
 
-SLICE_PARTS = 2
-"""A slice has at least so many parts' rows..."""
+WANTED_SLICES = 64
 SLICE_ROWS = 1 << 26
-"""...and at most so many, which a sort with little memory can still merge in one pass."""
-WANTED_SLICES = 16
+"""The most in a slice, whose pieces are all open at once."""
+MAX_SLICE_PIECES = 128
 SCATTER_ROWS = 1 << 19
 PLAIN = pa.schema(
     field.with_type(pa.string()) if field.type == loose_rows.CODED else field
     for field in loose_rows.SCHEMA
 )
-_sorting = threading.Lock()
-"""One sort at a time in a process, so that their memory does not add up."""
 
 
 def count_slices(pieces: Sequence[Piece], points: int) -> int:
     rows = sum(piece.points * piece.shared / piece.stars for piece in pieces)
-    least = SLICE_PARTS * min(points, MAX_LOOSE_POINTS)
-    return max(math.ceil(rows / SLICE_ROWS), 1, min(int(rows / least), WANTED_SLICES))
+    return max(math.ceil(rows / SLICE_ROWS), min(_count_pieces(rows, points), WANTED_SLICES))
+
+
+def _count_pieces(rows: float, points: int) -> int:
+    return max(math.ceil(rows / min(points, MAX_LOOSE_POINTS)), 1)
 
 
 def scattered_name(piece: Piece, slices: int) -> str:
-    return f"{piece.name}-{slices}.scattered"
+    return f"{piece.name}-{slices}.dealt"
 
 
 def scatter(task: Task, store: Store, slices: int, piece: Piece) -> Record:
     """Stores the rows of the piece's shared stars. Batch `n` belongs to slice `n % slices`."""
-    journal, name = Journal(), f"{WORK}/{scattered_name(piece, slices)}"
+    journal, rows, name = Journal(), 0, f"{WORK}/{scattered_name(piece, slices)}"
     with (
         store.writing(f"{name}.rows") as file,
         pa.ipc.new_file(file, PLAIN, options=ARROW_OPTIONS) as writer,
     ):
         tables = (table.cast(PLAIN) for table in _shared_rows(task, store, piece, journal))
         for table in joined(tables, SCATTER_ROWS):
-            batch = pa.record_batch([column.combine_chunks() for column in table.columns], PLAIN)
-            place = _hashes(batch["id"]) % slices
-            order = np.argsort(place.astype(np.uint16 if slices < 1 << 16 else int), kind="stable")
-            batch = batch.take(to_arrow(order))
-            for start, stop in pairwise(np.searchsorted(place[order], np.arange(slices + 1))):
-                writer.write_batch(batch[start:stop])
+            rows += len(table)
+            for batch in _dealt(table, slices, 1):
+                writer.write_batch(batch)
     for source in piece.files:
         source.check_unchanged()
-    record = reading_record(journal, piece.files)
+    record = {"rows": rows, **reading_record(journal, piece.files)}
     store.write_json(name, record)
     return record
+
+
+def _dealt(table: pa.Table, count: int, spent: int) -> Iterator[pa.RecordBatch]:
+    """So many batches that share no star. An earlier deal into `spent` used some of the hash."""
+    batch = pa.record_batch([column.combine_chunks() for column in table.columns], PLAIN)
+    if count == 1:
+        yield batch
+        return
+    place = (_hashes(batch["id"]) // spent % count).astype(np.uint16 if count < 1 << 16 else int)
+    order = np.argsort(place, kind="stable")
+    batch = batch.take(to_arrow(order))
+    for start, stop in pairwise(np.searchsorted(place[order], np.arange(count + 1))):
+        yield batch[start:stop]
 
 
 def _hashes(ids: pa.Array) -> NDArray[np.int64]:
@@ -120,8 +129,10 @@ def gathered_name(mark: str, number: int) -> str:
     return f"{mark}-{number}.gathered"
 
 
-def gather(task: Task, store: Store, mark: str, slices: int, points: int, number: int) -> Record:
-    """One slice as pieces of whole stars. The work file `mark` lists the scattered pieces."""
+def gather(
+    task: Task, store: Store, mark: str, slices: int, points: int, rows: int, number: int
+) -> Record:
+    """One slice as pieces of whole stars. The work file `mark` lists what holds the `rows`."""
 
     def tables() -> Iterator[pa.Table]:
         for name in store.read_json(f"{WORK}/{mark}"):
@@ -130,25 +141,18 @@ def gather(task: Task, store: Store, mark: str, slices: int, points: int, number
                 wanted = range(number, reader.num_record_batches, slices)
                 yield from (pa.Table.from_batches([reader.get_batch(n)]) for n in wanted)
 
-    pieces = []
-    with _sorting, store.scratch() as folder:
-        keys, threads = ["id", "origin"], task.host_threads
-        rows = whole_runs(sort_on_disk(tables(), PLAIN, keys, SLICE_ROWS, folder, threads), "id")
-        for part, run in groupby(_numbered(rows, min(points, MAX_LOOSE_POINTS)), lambda n: n[0]):
-            name = f"shared-{number:05}{part:05}-{mark}"
-            pieces.append(vars(Piece(name, loose=f"{WORK}/{name}.rows", stars=1)))
-            store.write_arrow(f"{WORK}/{name}.rows", (table for _, table in run), PLAIN)
+    count = min(_count_pieces(rows / slices, points), MAX_SLICE_PIECES)
+    names, writers = [f"shared-{number:05}{part:05}-{mark}" for part in range(count)], {}
+    with ExitStack() as stack:
+        for table in joined(tables(), SCATTER_ROWS):
+            for name, batch in zip(names, _dealt(table, count, slices), strict=True):
+                if len(batch) and name not in writers:
+                    file = stack.enter_context(store.writing(f"{WORK}/{name}.rows"))
+                    stream = pa.ipc.new_stream(file, PLAIN, options=ARROW_OPTIONS)
+                    writers[name] = stack.enter_context(stream)
+                if len(batch):
+                    writers[name].write_batch(batch)
+    pieces = [vars(Piece(name, loose=f"{WORK}/{name}.rows", stars=1)) for name in sorted(writers)]
     record = {"pieces": pieces, **reading_record(Journal(), [])}
     store.write_json(f"{WORK}/{gathered_name(mark, number)}", record)
     return record
-
-
-def _numbered(tables: Iterable[pa.Table], points: int) -> Iterator[tuple[int, pa.Table]]:
-    """A star goes to the piece in which its first row falls, however the stream was cut."""
-    before = 0
-    for table in tables:
-        starts = run_starts(table, "id")
-        numbers, first = np.unique((before + starts) // points, return_index=True)
-        edges = pairwise([*starts[first], len(table)])
-        yield from ((int(n), table[a:b]) for n, (a, b) in zip(numbers, edges, strict=True))
-        before += len(table)

@@ -26,7 +26,7 @@ def index_large(tables: Sequence[str], folder: str, threads: int) -> dict[str, s
         files = list_files([table])
         if files[0].path == table and len(files) == 1 and files[0].size <= MEMORY_BYTES:
             continue
-        index = Path(folder, f"stars-{digest([file[1:] for file in files])}")
+        index = Path(folder, f"star-index-{digest([file[1:] for file in files])}")
         if not index.exists():
             Path(folder, "tmp").mkdir(exist_ok=True)
             with tempfile.TemporaryDirectory(dir=Path(folder, "tmp")) as staging:

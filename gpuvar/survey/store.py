@@ -24,7 +24,7 @@ LOCK = ".gpuvar-lock"
 OWNER = ".gpuvar-owner"
 WORK = ".gpuvar-work"
 BULK = (".ids", ".fates", ".rows")
-ARROW_OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+ARROW_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 LEASE_SECONDS = 60.0
 """Where there are no file locks, a run that has been silent for so long is taken for dead."""
 

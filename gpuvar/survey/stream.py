@@ -27,7 +27,7 @@ def stream_rows(
     with tempfile.TemporaryDirectory(prefix="gpuvar-") as folder:
         if workers is None and scheduler is None:
             runner = task.with_indexes(folder).runner()
-            reader.on_gpu = runner.on_gpu
+            reader.on_gpu = runner.decodes_on_gpu
             devices.add(runner.device.description)
             yield from runner.tables(batches, shared=False)
             return

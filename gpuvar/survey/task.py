@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import secrets
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,11 +20,14 @@ from gpuvar.batching import batch_workers, in_order, map_tables
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io import ReadOptions
+from gpuvar.io.parquet import load_cudf
 from gpuvar.io.threads import run_now
 from gpuvar.models import folder as models
 from gpuvar.survey.listing import list_files
 from gpuvar.survey.star_tables import index_large, open_tables
 
+ARROW_THREADS = 4
+"""So many host threads decode Parquet faster than a GPU should classify it."""
 _building = threading.Lock()
 
 
@@ -126,12 +130,15 @@ class Runner:
             ThreadPoolExecutor(batch_workers(self.device)) if self.device.threads > 1 else None
         )
         """None where the caller's thread is the only one."""
+        if self.device.name != "cpu" and "cudf" in sys.modules:  # dask-cuda's workers import it.
+            load_cudf()
         self._takes_features = task.takes_features
         pa.set_cpu_count(self.device.threads)
 
     @property
-    def on_gpu(self) -> bool:
-        return self.device.name != "cpu"
+    def decodes_on_gpu(self) -> bool:
+        """cuDF allocates without a pool, which stalls kernels: it helps only few threads."""
+        return self.device.name != "cpu" and self.device.threads < ARROW_THREADS
 
     def tables(self, batches: Iterable[Any], shared: bool = True) -> Iterator[pa.Table]:
         """The job's rows, in order. Unless `shared`, nothing else is using the device."""

@@ -1,3 +1,4 @@
+import astropy.units as u
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuvar
-from gpuvar.crossmatch import StarTables, with_stars
+from gpuvar.crossmatch import StarTables, sky, with_stars
+from gpuvar.crossmatch.catalogue import read_catalogues
 from gpuvar.crossmatch.distances import PRIOR_SCALE, parallax_distance
 
 
@@ -124,7 +126,7 @@ def test_parallax_distance_is_the_nearest_mode_of_the_posterior(parallax, error)
     r = np.geomspace(1, 1e6, 200_000)
     log_posterior = 2 * np.log(r) - r / PRIOR_SCALE - (parallax - 1000 / r) ** 2 / (2 * error**2)
     mode = r[np.argmax(np.diff(log_posterior) < 0)]
-    assert parallax_distance(np.array(parallax), np.array(error)) == pytest.approx(mode, 1e-3)
+    assert parallax_distance(*np.array([[parallax], [error]]))[0] == pytest.approx(mode, 1e-3)
 
 
 def test_distances_and_wesenheit_magnitudes():
@@ -175,3 +177,27 @@ def test_gattinis_source_table():
     table = pa.table({"pts_key": [7], "tmcra": [10.0], "tmcdec": [20.0], "tmcjmag": [9.0]})
     found = joined(table, source_id=[7])
     assert (found["ra"], found["dec"], found["j_mag"]) == ([10], [20], [9])
+
+
+@pytest.mark.parametrize("centre", [(0, 0), (359.9995, -45), (10, 89.999), (200, -90), (-3, 20)])
+@pytest.mark.parametrize("max_pairs", [50, 10**6])
+def test_nearest_rows_are_astropys_at_the_poles_and_across_zero(monkeypatch, centre, max_pairs):
+    monkeypatch.setattr(sky, "MAX_PAIRS", max_pairs)
+    random, middle = np.random.default_rng(5), SkyCoord(*centre, unit="deg")
+    stars, table = (
+        middle.directional_offset_by(
+            random.uniform(0, 360, n) * u.deg, random.uniform(0, 90, n) * u.arcsec
+        )
+        for n in (400, 150)
+    )
+    (catalogue,) = read_catalogues({"ra": table.ra.wrap_at("180d").deg, "dec": table.dec.deg})
+    row, apart, _ = stars.match_to_catalog_sky(table)
+    found = catalogue.rows_by_position(stars.ra.deg, stars.dec.deg)
+    np.testing.assert_array_equal(found, np.where(apart.arcsec < 10, row, -1))
+    assert 0 < (found < 0).sum() < len(found)
+
+
+def test_text_finds_integer_ids_only_where_it_spells_them():
+    (catalogue,) = read_catalogues({"id": [7, -3, 2**63 - 1], "parallax": [1.0, 2.0, 3.0]})
+    ids = ["007", "Gaia DR3 7", "-3", str(2**63 - 1), str(2**63), "x", None]
+    assert catalogue.rows_by_id(pa.chunked_array([ids])).tolist() == [-1, 0, 1, 2, -1, -1, -1]

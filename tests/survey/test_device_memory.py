@@ -19,6 +19,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader, parquet
 from gpuvar.periods.api import period_job
 from gpuvar.periods.limits import PeriodRange
+from gpuvar.survey import task
 
 CURVES = gpuvar.read(long_table(200))
 JOB = period_job("gls", PeriodRange(1, 30))
@@ -101,15 +102,25 @@ def test_cudf_decodes_parquet_for_a_gpu(mock_card, monkeypatch, fits):
     cudf = ModuleType("cudf")
     cudf.read_parquet, cudf.__spec__ = read_parquet, ModuleSpec("cudf", None)
     monkeypatch.setitem(sys.modules, "cudf", cudf)
-    monkeypatch.setattr(parquet, "_cudf", parquet._cudf.__wrapped__)
+    monkeypatch.setattr(parquet, "load_cudf", parquet.load_cudf.__wrapped__)
+    monkeypatch.setattr(task, "load_cudf", parquet.load_cudf)
+    pool, allocators = sys.modules["cupy"].get_default_memory_pool(), []
+    pool.malloc = "pooled"
+    monkeypatch.setattr(sys.modules["cupy"].cuda, "set_allocator", allocators.append)
     monkeypatch.setattr(parquet, "REREAD_POINTS", 100)
     save(long_table(200), "all.parquet", 1000)
     assert run("all.parquet -o cpu/").status == 0 and not asked
     for output in ("gpu/", "gpu.parquet"):
-        assert "Mock" in run(f"all.parquet -o {output} --device cuda --part-size 2000").said
+        assert (
+            "Mock"
+            in run(f"all.parquet -o {output} --device cuda --threads 2 --part-size 2000").said
+        )
         assert {group for (group,) in asked} == set(range(5))
         assert rows(output).equals(rows("cpu"))
         asked.clear()
+    allocators.clear()
+    assert run("all.parquet -o many.parquet --device cuda --threads 4").status == 0 and not asked
+    assert allocators == ["pooled"]
 
 
 @pytest.mark.gpu

@@ -18,7 +18,8 @@ from survey.dumps import long_table, manifest, parts, rows, run, save
 import gpuvar
 from gpuvar.io import parquet
 from gpuvar.io.results import read_table
-from gpuvar.io.sorting import sort_on_disk, whole_runs
+from gpuvar.io.sorting import sort_on_disk
+from gpuvar.survey.sharing import whole_runs
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "formats"
 TABLE = long_table(120)

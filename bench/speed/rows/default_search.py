@@ -1,16 +1,23 @@
-"""`classify`, `features` and `periods` with the general model. A peer only finds a periodogram."""
+"""`classify`, `features` and `periods` with the general model.
+
+Their peers here find one periodogram and no more. `asassn_model.py` has the only peer that classifies.
+"""
+
+from functools import partial
 
 import gpuvar
-from speed.loads import LOADS, ONE, THOUSAND, scratch
+from speed.loads import LOADS, MANY, ONE, THOUSAND, scratch
 from speed.peers import lomb_scargle
 from speed.timing import Bench
 
 
 def rows(bench: Bench) -> None:
-    device = bench.device
-    for load in LOADS:
-        ours = bench.whole(lambda load=load: gpuvar.classify(load.curves, device=device))
-        bench.row("`classify()`", load, ours, lomb_scargle(bench, load))
-    for load in (ONE, THOUSAND):
-        ours = bench.command("classify", load.file, "-o", scratch() / "result.parquet")
-        bench.row("`gpuvar classify`", load, ours)
+    functions = {
+        "classify()": (gpuvar.classify, LOADS),
+        "find_periods()": (gpuvar.find_periods, LOADS),
+        "extract_features()": (gpuvar.extract_features, (ONE, THOUSAND, MANY)),
+    }
+    for name, (function, loads) in functions.items():
+        for load in loads:
+            ours = bench.whole(lambda f=function, load=load: f(load.curves, device=bench.device))
+            bench.row(f"`{name}`", load, ours, lomb_scargle(bench, load))

@@ -1,10 +1,10 @@
 """The columns of a result: each one's unit and meaning, and how a table is put together."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpuvar.curves import LightCurves, described, to_arrow
 from gpuvar.device.declarations import enumeration
@@ -31,12 +31,19 @@ COLUMNS = {
 }
 
 
+_field = lru_cache(1024)(described)
+
+
 def names(choices: Sequence[str], codes: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     """A text column from indices into `choices`, null where not `valid`."""
-    text = to_arrow(choices).take(to_arrow(codes))
-    return (
-        text if valid is None else pc.if_else(to_arrow(valid), text, pa.nulls(len(text), text.type))
+    return _with_null(tuple(choices)).take(
+        to_arrow(codes if valid is None else np.where(valid, codes, np.int32(len(choices))))
     )
+
+
+@lru_cache
+def _with_null(choices: tuple[str, ...]) -> pa.Array:
+    return pa.concat_arrays([to_arrow(choices), pa.nulls(1, pa.string())])
 
 
 def result_table(
@@ -84,5 +91,5 @@ def with_columns(
     for at, (name, values) in enumerate(columns.items(), place):
         arrays.insert(at, to_arrow(values) if isinstance(values, np.ndarray) else values)
         unit, description = known[name]
-        fields.insert(at, described(name, arrays[at].type, description, unit))
+        fields.insert(at, _field(name, arrays[at].type, description, unit))
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))

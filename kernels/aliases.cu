@@ -51,7 +51,7 @@ DEVICE void aliases(int job,
     store(window + first, norm(sampling.window[1]));
     store(doubled_window + first, norm(sampling.window[2]));
   }
-  const float n_effective = 1 / sum_over(n, [&](int j) { return square(points[j].weight); });
+  const float n_effective = effective_points(points, n);
   if (!first_thread()) return;
 
   float lowest = greater(misfit[0] * expf(RIVAL_CHI2 / n_effective), powf(misfit[0], RIVAL_SHARE));

@@ -51,9 +51,8 @@ DEVICE void choose(int job,
     fit.fit(points, n, trial, gentle_ridge(n));
     UNROLL for (int k = 0; k < POLISH_ORDER; ++k) store(explained[k] + first, fit.explained(k + 1));
   }
-  const float n_effective = 1 / sum_over(n, [&](int j) { return square(points[j].weight); });
-  const double middle = sum_over(n, [&](int j) { return points[j].weight * points[j].time; });
-  const double spread = sum_over(n, [&](int j) { return points[j].weight * square(points[j].time - middle); });
+  const float n_effective = effective_points(points, n);
+  const double spread = time_spread(points, n);
   if (!first_thread()) return;
 
   // Harmonics that fit only noise would pull the frequency, so the Bayesian criterion limits them.
@@ -71,7 +70,7 @@ DEVICE void choose(int job,
     const float freedom = greater(n_effective - 2 * order - 2, 1.f);
     peaks[job] = {clamp(frequency[winner] + shift * step, star.min_frequency, star.max_frequency),
                   lesser(step * sqrtf(2 * misfit / (freedom * bend)), 1 / star.span), n_effective,
-                  sqrt(spread), candidates[winner].power, candidates[winner].explained};
+                  spread, candidates[winner].power, candidates[winner].explained};
   }
   chosen[job] = candidates[winner];
   int peak;

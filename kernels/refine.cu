@@ -16,7 +16,7 @@ DEVICE float log_day_distance(double frequency) {
 
 // Scores TRIALS frequencies around each candidate, from one pass over the points. A trial's phase
 // gains at most 0.21 cycle on its candidate's over the baseline, so within an epoch the gain is taken
-// as constant, and the epoch's sums are only rotated. That moves a peak by under 0.001 of its width.
+// as constant, and the epoch's sums are only rotated. The best peak moves by about 0.001 of its width.
 DEVICE void try_nearby(const Star& star, const Point* points, const double* coarse, FourierSums<4>* sums,
                        float* score, float* odd_surplus) {
   constexpr int ROW = CANDIDATES / WIDTH;

@@ -81,9 +81,7 @@ DEVICE void search_band(int job,
   fit_trials();
   int best;
   const double found = clamp(rough + fine * peak_of_trials(height, BAND_TRIALS, best), low, high);
-  const double middle = sum_over(n, [&](int j) { return points[j].weight * points[j].time; });
-  const double spread_squared = sum_over(n, [&](int j) { return points[j].weight * square(points[j].time - middle); });
-  const double n_effective = 1 / sum_over(n, [&](int j) { return square(points[j].weight); });
-  if (first_thread()) peaks[job] = {found, n_effective, sqrt(spread_squared), height[best] / variance};
+  const double n_effective = effective_points(points, n), spread = time_spread(points, n);
+  if (first_thread()) peaks[job] = {found, n_effective, spread, height[best] / variance};
 }
 KERNEL(search_band, 128)

@@ -57,5 +57,14 @@ DEVICE float parabola_peak(float before, float middle, float after) {
   return bend > 0 ? clamp(0.5f * (after - before) / bend, -1.f, 1.f) : 0;
 }
 
+// What the error and the significance of a frequency depend on, for weights that sum to 1.
+DEVICE double effective_points(const Point* points, int n) {
+  return 1 / sum_over(n, [&](int j) { return square(points[j].weight); });
+}
+DEVICE double time_spread(const Point* points, int n) {
+  const double middle = sum_over(n, [&](int j) { return points[j].weight * points[j].time; });
+  return sqrt(sum_over(n, [&](int j) { return points[j].weight * square(points[j].time - middle); }));
+}
+
 // The fraction of a cycle, from 0 to 1.
 DEVICE double cycle_fraction(double turns) { return turns - floor(turns); }

@@ -95,6 +95,26 @@ def test_statistics(device):
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=ref.FLOAT32)
 
 
+@given(n=st.integers(12, 700), seed=st.integers(0, 1000))
+def test_quantiles_and_lags_at_any_length(n, seed):
+    """Lengths that fill no whole vector, and magnitudes that tie."""
+    random = np.random.default_rng(seed)
+    time, mag = np.cumsum(10 ** random.uniform(-2, 1, n)), random.uniform(14, 15, n).round(2)
+    found = features_of((time, mag, np.full(n, 0.01)), Cpu(1))
+    q1, q5, q50, q95, q99 = np.percentile(mag, [1, 5, 50, 95, 99])
+    ranges = {"bright_tail": q5 - q1, "median_place": q50 - q5, "faint_tail": q99 - q95}
+    expected = {name: value / (q95 - q5) for name, value in ranges.items()}
+
+    steps = 2 ** np.arange((n - 1).bit_length())
+    days, change = (np.concatenate([abs(x[k:] - x[:-k]) for k in steps]) for x in (time, mag))
+    lag = np.searchsorted([0.03, 0.3, 3, 12, 50, 200], days)
+    any_two, longer = abs(mag - mag[:, None]).sum() / (n * (n - 1)), 1
+    for i in reversed(range(7)):
+        longer = (change[lag == i].sum() / any_two + 3 * longer) / ((lag == i).sum() + 3)
+        expected[f"lag_{i}"] = longer
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=ref.FLOAT32)
+
+
 def test_white_noise_differs_equally_at_every_lag(device):
     found = features_of(ref.observed(np.zeros_like, n=5000, nights=700), device)
     assert [found[f"lag_{i}"] for i in range(7)] == pytest.approx([1] * 7, abs=0.08)

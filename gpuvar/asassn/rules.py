@@ -26,17 +26,22 @@ APERIODIC_TYPES = ("L", "GCAS", "YSO", "CST", "VAR")
 
 def refine(evidence: Evidence, thresholds: Thresholds) -> Verdict:
     rules = Rules(evidence, thresholds)
-    rules.short_pulsators()
-    rules.delta_scuti()
-    rules.rr_lyrae()
-    rules.cepheid_members()
-    rules.cepheids()
-    rules.binaries()
-    rules.rotators()
-    rules.miras()
-    rules.irregulars()
-    rules.irregulars_without_gaia()
-    rules.red_giants()
+    steps = {
+        rules.short_pulsators: ("DSCT", "RRAB", "RRC/RRD"),
+        rules.delta_scuti: ("DSCT",),
+        rules.rr_lyrae: ("RRAB", "RRC/RRD"),
+        rules.cepheid_members: ("CEPH", "SR/IRR"),
+        rules.cepheids: ("CEPH",),
+        rules.binaries: ("ECL",),
+        rules.rotators: ("ROT",),
+        rules.miras: ("M",),
+        rules.irregulars: ("SR/IRR",),
+        rules.irregulars_without_gaia: ("SR/IRR",),
+        rules.red_giants: ("SR/IRR",),
+    }
+    for step, groups in steps.items():
+        if rules.of(*groups).any():  # A lone star then pays only for its own rules.
+            step()
     rules.finish()
     return rules.verdict
 

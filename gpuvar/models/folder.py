@@ -14,15 +14,16 @@ from gpuvar.errors import GpuvarError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent / "shipped"
+SHIPPED_NAMES = sorted(folder.name for folder in SHIPPED.iterdir())
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
     """The folder of a shipped model's name, or of a path."""
-    shipped = sorted(folder.name for folder in SHIPPED.iterdir())
-    folder = SHIPPED / model if model in shipped else Path(model)
+    folder = SHIPPED / model if model in SHIPPED_NAMES else Path(model)
     if not (folder / MANIFEST).is_file():
         raise GpuvarError(
-            f"no model {str(model)!r}: give {', '.join(shipped)} or a folder from `gpuvar train`"
+            f"no model {str(model)!r}: give {', '.join(SHIPPED_NAMES)} "
+            "or a folder from `gpuvar train`"
         )
     return folder
 

@@ -1,6 +1,7 @@
 """From the chosen peak to the period columns of a result, on the host."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,11 +35,11 @@ class Choice:
     faint_fraction: np.ndarray
     limits: PeriodRange
 
-    @property
+    @cached_property
     def ok(self) -> np.ndarray:
         return self.stars["status"] == 0
 
-    @property
+    @cached_property
     def frequency(self) -> np.ndarray:
         found = np.where(self.ok, self.peaks["frequency"], np.nan)
         single, double = 1 / self.limits.min_period, 2 / self.limits.max_period
@@ -46,7 +47,7 @@ class Choice:
         nearer = np.where(2 * found < single + double, single, double)
         return np.where((found > single) & (found < double), nearer, found)
 
-    @property
+    @cached_property
     def cycles(self) -> np.ndarray:
         """How many cycles of the chosen frequency make the period: 1 or 2."""
         wanted = (self.doubling_odds > 0) & (self.frequency >= 2 / self.limits.max_period)

@@ -62,8 +62,7 @@ class AsassnRecipe:
         search, period, cycles, features = examine(
             curves, device, self.limits, self.forest.features
         )
-        stars = search.stars
-        fits = device.records(search.fit(device.to_device(1 / period)).fits, "Harmonics")
+        fitted = search.fit(device.to_device(1 / period))
         forest, classes = self.forest.on(device, list(feature_columns())), self.forest.classes
         chances = forest.probabilities(device.to_device(feature_matrix(features)), device)
         _, typed, chances = judge(
@@ -76,6 +75,7 @@ class AsassnRecipe:
             classes,
             self.refinement,
         )
+        stars, fits = search.stars, device.records(fitted.fits, "Harmonics")
         columns = {
             "type": typed["type"],
             "group": typed["group"],
@@ -104,8 +104,7 @@ def examine(
     """The batch on the device, its periods, the like cycles in each, and its features."""
     search = Search.begin(curves, device, limits, CLIP)
     chosen = choose_frequency(search, star_column(curves.stars, "j_k"))
-    period = 1 / device.to_host(chosen.frequency)
-    cycles = like_cycles(search, period)
+    cycles, period = like_cycles(search, chosen.frequency), 1 / device.to_host(chosen.frequency)
     features = measure_features(curves, search, period / cycles * _kept(cycles), wanted)
     return search, period, cycles, features
 

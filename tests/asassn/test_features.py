@@ -90,4 +90,4 @@ def test_multiples_of_the_period_are_recognised(device):
     binary = ref.observed(lambda t: ref.eclipses(t, 2.3, (0.7, 0.1), tide=0.02))
     search = Search.begin(ref.batch(*[STAR] * 5, binary), device, PeriodRange())
     periods = np.array([*(PERIOD * np.arange(1, 6)), 2.3])
-    assert like_cycles(search, periods).tolist() == [1, 2, 3, 4, 5, 1]
+    assert like_cycles(search, device.to_device(1 / periods)).tolist() == [1, 2, 3, 4, 5, 1]

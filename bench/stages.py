@@ -46,7 +46,7 @@ def work(kernel: str, given: dict) -> tuple[float, float]:
     if kernel == "network":
         return 2 * len(given["weights"]), 4 * len(given["weights"])
     if kernel == "boosted_trees":
-        steps = CANDIDATES * given["trees"].view(np.int32)[:, 1].sum()
+        steps = CANDIDATES * len(given["output"]) * given["depth"][0]
         return 3 * steps, 20 * steps
     if kernel == "regress_fold":
         steps = constant("RFR_TREES") * N * 23

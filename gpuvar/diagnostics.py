@@ -28,7 +28,7 @@ MIN_AGREEMENT = {"status": 1.0, "group": 0.995, "period": 0.995, "probability": 
 
 def stage_seconds(curves: LightCurves, device: Device) -> dict[str, float]:
     """The time that each stage of `classify` takes, with the device waited for after each."""
-    model, known = load_model(), list(feature_descriptions())
+    model, known = load_model("general"), list(feature_descriptions())
     seconds: dict[str, float] = defaultdict(float)
 
     def timed(stage: str, work: Callable[..., T], *arguments: Any) -> T:

@@ -110,6 +110,30 @@ template <class Score> DEVICE int argmax_over(int n, Score score) {
   return -block_max(-first);
 }
 
+// A thread's own stretch of 0 .. n-1, for work that must go in order.
+struct Stretch {
+  int first, stop;
+};
+DEVICE Stretch own_stretch(int n) {
+  const int length = (n + thread_count() - 1) / thread_count(), first = lesser(n, thread_index() * length);
+  return {first, lesser(n, first + length)};
+}
+
+// Lists in order the i below n for which wanted(i), and counts them. Barriers included.
+template <class Wanted> DEVICE int list_where(int n, int* listed, Wanted wanted) {
+  SHARED int counts[256];
+  const Stretch own = own_stretch(n);
+  int count = 0, at = 0;
+  if (thread_index() + 1 < thread_count())
+    for (int i = own.first; i < own.stop; ++i) count += wanted(i);
+  counts[thread_index()] = count;
+  barrier();
+  for (int thread = 0; thread < thread_index(); ++thread) at += counts[thread];
+  for (int i = own.first; i < own.stop; ++i)
+    if (wanted(i)) listed[at++] = i;
+  return block_max(at);
+}
+
 // How many of 0 .. n-1, from the first, pass a test that none passes once one has failed.
 template <class Test> DEVICE int count_while(int n, Test passes) {
   int low = 0;

@@ -39,30 +39,6 @@ DEVICE double quick_exp(double x) {
   return y;
 }
 
-// A thread's own stretch of 0 .. n-1, for work that must go in order.
-struct Stretch {
-  int first, stop;
-};
-DEVICE Stretch own_stretch(int n) {
-  const int length = (n + thread_count() - 1) / thread_count(), first = lesser(n, thread_index() * length);
-  return {first, lesser(n, first + length)};
-}
-
-// Lists in order the i below n for which wanted(i), and counts them. Barriers included.
-template <class Wanted> DEVICE int list_where(int n, int* listed, Wanted wanted) {
-  SHARED int counts[128];
-  const Stretch own = own_stretch(n);
-  int count = 0, at = 0;
-  if (thread_index() + 1 < thread_count())
-    for (int i = own.first; i < own.stop; ++i) count += wanted(i);
-  counts[thread_index()] = count;
-  barrier();
-  for (int thread = 0; thread < thread_index(); ++thread) at += counts[thread];
-  for (int i = own.first; i < own.stop; ++i)
-    if (wanted(i)) listed[at++] = i;
-  return block_max(at);
-}
-
 DEVICE doubles counting_from(int k) { return convert<doubles>(k + from_lanes<ints>([](int i) { return i; })); }
 
 // power[k] = power_at(first + k * step), with room for a whole vector at its end. Barriers included.

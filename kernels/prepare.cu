@@ -14,12 +14,10 @@ DEVICE int select_rows(const double* time, const double* mag, const uint8* band,
   const int few = lesser(1 + n / 50, (n - 1) / 2);
   const double early = time[few], late = time[n - 1 - few];
   const double margin = n >= MIN_POINTS && late > early ? 2 * (late - early) : HUGE_FLOAT;
-  int kept = 0;
-  for (int j = 0; j < n; ++j) {
+  return list_where(n, rows, [&](int j) {
     const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
-    if (!repeat && time[j] >= early - margin && time[j] <= late + margin) rows[kept++] = j;
-  }
-  return kept;
+    return !repeat && time[j] >= early - margin && time[j] <= late + margin;
+  });
 }
 
 // Beyond the 5% and 95% quantiles a value grows only as a logarithm. One bad point then cannot
@@ -79,9 +77,11 @@ DEVICE void prepare(int job,
                     Point* main OUT(points),
                     int* rows SCRATCH(longest),
                     int* members SCRATCH(longest),
+                    double* mags SCRATCH(longest),
+                    double* errs SCRATCH(longest),
                     double* sorted SCRATCH(longest)) {
   SHARED int band_size[BAND_CODES];
-  SHARED int n_kept, n_epochs, n_visits;
+  SHARED int n_epochs, n_visits;
   Star star = {};
   star.start = offsets[job];
   star.in_magnitudes = in_magnitudes[job];
@@ -96,20 +96,19 @@ DEVICE void prepare(int job,
   search += star.start, main += star.start;
 
   for (int code : each(BAND_CODES)) band_size[code] = 0;
-  barrier();
+  const int n = star.n_search = select_rows(time, mag, band, n_rows, rows);
   if (first_thread()) {
-    const int kept = select_rows(time, mag, band, n_rows, rows);
     int epochs = 0, visits = 0;
-    double visit = -1e300;
-    for (int i = 0; i < kept; ++i) {
+    double visit = -1e300, before = -1e300;
+    for (int i = 0; i < n; ++i) {
+      const double now = time[rows[i]];
       ++band_size[band[rows[i]]];
-      if (time[rows[i]] > visit + VISIT_DAYS) visit = time[rows[i]], ++visits;
-      epochs += i == 0 || time[rows[i]] != time[rows[i - 1]];
+      if (now > visit + VISIT_DAYS) visit = now, ++visits;
+      epochs += now != before, before = now;
     }
-    n_kept = kept, n_visits = visits, n_epochs = epochs;
+    n_visits = visits, n_epochs = epochs;
   }
   barrier();
-  const int n = star.n_search = n_kept;
   star.n_visits = n_visits;
   star.span = time[rows[n - 1]] - time[rows[0]];
   star.origin = time[rows[0]] + star.span / 2;
@@ -121,22 +120,17 @@ DEVICE void prepare(int job,
     const int size = band_size[code];
     if (size == 0) continue;
     barrier();
-    if (first_thread())
-      for (int i = 0, found = 0; i < n; ++i)
-        if (band[rows[i]] == code) members[found++] = i;
+    list_where(n, members, [&](int i) { return band[rows[i]] == code; });
+    for (int i : each(size)) mags[i] = mag[rows[members[i]]], errs[i] = mag_err[rows[members[i]]];
     barrier();
-    const auto mag_of = [&](int i) { return mag[rows[members[i]]]; };
-    const auto given_err = [&](int i) { return mag_err[rows[members[i]]]; };
 
-    const int n_errs = sum_over(size, [&](int i) { return int(given_err(i) > 0); });
-    sort_into(sorted, size, [&](int i) { return given_err(i) > 0 ? given_err(i) : 1e300; });
+    const int n_errs = sum_over(size, [&](int i) { return int(errs[i] > 0); });
+    sort_into(sorted, size, [&](int i) { return errs[i] > 0 ? errs[i] : 1e300; });
     const double median_err = n_errs ? quantile(sorted, n_errs, 0.5f) : 1;
-    // An error a hundred times below the usual is a placeholder, like 0.
-    const auto relative_err = [&](int i) {
-      return given_err(i) > 0.01 * median_err ? lesser(given_err(i) / median_err, 1e6) : 1;
-    };
+    // From here on relative to the median. One a hundred times below it is a placeholder, like 0.
+    for (int i : each(size)) errs[i] = errs[i] > 0.01 * median_err ? lesser(errs[i] / median_err, 1e6) : 1;
 
-    sort_into(sorted, size, mag_of);
+    sort_into(sorted, size, [&](int i) { return mags[i]; });
     const double median = quantile(sorted, size, 0.5f), range = sorted[size - 1] - sorted[0];
     const double bright = quantile(sorted, size, 0.05f), faint = quantile(sorted, size, 0.95f);
     const double scale = faint > bright ? faint - bright : range > 0 ? range : 1;
@@ -144,26 +138,26 @@ DEVICE void prepare(int job,
     n_varying += varies ? size : 0;
     n_constant += range > 0 ? 0 : size;
     // The median error is added to each, so that no point rules by claiming a tiny one.
+    const auto softened = [&](int i) { return 1 / float(1 + square(errs[i])); };
     const auto point = [&](int i) {
-      return Point{search[members[i]].time, float(clamp((mag_of(i) - median) / scale, -1e6, 1e6)),
-                   float(1 / (1 + square(relative_err(i))))};
+      return Point{search[members[i]].time, float(clamp((mags[i] - median) / scale, -1e6, 1e6)), softened(i)};
     };
 
     const int rank = size + (varies ? MAX_POINTS : 0);
     if (rank > main_rank) {
       main_rank = rank;
       const auto weight = [&](int i) {  // No star strays 30 magnitudes: that is a sentinel.
-        return absolute(mag_of(i) - median) > 30 * greater(scale, 1.0) ? 0 : 1 / square(relative_err(i));
+        return absolute(mags[i] - median) > 30 * greater(scale, 1.0) ? 0 : 1 / square(errs[i]);
       };
-      star.mean_mag = median + sum_over(size, [&](int i) { return weight(i) * (mag_of(i) - median); }) /
+      star.mean_mag = median + sum_over(size, [&](int i) { return weight(i) * (mags[i] - median); }) /
                                    sum_over(size, weight);
       const double chi2 = sum_over(size, [&](int i) {
-        return weight(i) * square((mag_of(i) - star.mean_mag) / median_err);
+        return weight(i) * square((mags[i] - star.mean_mag) / median_err);
       });
       star.reduced_chi2 = n_errs && size > 1 ? float(lesser(chi2 / (size - 1), 1e30)) : missing();
       star.median_err = n_errs ? float(clamp(median_err, 1e-30, 1e30)) : missing();
       star.band = code, star.n_main = size, star.scale = scale;
-      const float total = sum_over(size, [&](int i) { return double(point(i).weight); });
+      const float total = sum_over(size, [&](int i) { return double(softened(i)); });
       for (int i : each(size)) {
         main[i] = point(i);
         main[i].weight /= total;

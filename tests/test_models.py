@@ -112,7 +112,9 @@ def test_training_learns_periods_and_a_users_own_classes_from_the_train_split(qu
     assert "prob_leak" not in result.column_names
     assert result["group"].to_pylist()[5::9].count("mine") >= 8
     assert gpuvar.evaluate(result, truth)["periods"]["within_factor_2"] > 0.85
-    assert load_model(tmp_path / "model").ranker.compressed != load_model().ranker.compressed
+    assert (
+        load_model(tmp_path / "model").ranker.compressed != load_model("general").ranker.compressed
+    )
 
 
 def test_scores_worked_by_hand():

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +18,7 @@ from gpuvar.columns import search_table
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
-from gpuvar.errors import GpuvarError
-from gpuvar.models.folder import MANIFEST, read_folder
+from gpuvar.models.folder import loader
 from gpuvar.models.forest import Forest
 from gpuvar.periods.asassn import CLIP, choose_frequency
 from gpuvar.periods.limits import PeriodRange
@@ -31,15 +29,12 @@ GROUPS_FOREST = "groups.npz"
 
 
 def open_recipe(folder: Path, limits: PeriodRange) -> "AsassnRecipe":
-    groups, binaries = _forests(folder.resolve(), (folder / MANIFEST).read_bytes())
+    groups, binaries = _forests(folder)
     return AsassnRecipe(groups, Refinement(Thresholds.read("asassn"), binaries), limits)
 
 
-@lru_cache(maxsize=4)
-def _forests(folder: Path, _manifest_as_cache_key: bytes) -> tuple[Forest, Forest]:
-    _, files = read_folder(folder)
-    if GROUPS_FOREST not in files:
-        raise GpuvarError(f"{folder / MANIFEST} does not list {GROUPS_FOREST}")
+@loader
+def _forests(_manifest: dict[str, Any], files: dict[str, bytes]) -> tuple[Forest, Forest]:
     binaries = Forest.from_bytes(files[BINARIES]) if BINARIES in files else shipped_binaries()
     return Forest.from_bytes(files[GROUPS_FOREST]), binaries
 

@@ -1,13 +1,11 @@
 """The `lpv` recipe's model: boosted trees, and the colours that stand in for missing ones."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from gpuvar.errors import GpuvarError
 from gpuvar.lpv.classes import CLASSES
-from gpuvar.models.folder import MANIFEST, read_folder, write_folder
+from gpuvar.models.folder import loader, write_folder
 from gpuvar.models.trees import Trees
 
 TREES = "classifier.ubj.gz"
@@ -32,15 +30,7 @@ class LpvModel:
         write_folder(folder, manifest, {TREES: self.trees.compressed})
 
 
-def load_model(folder: Path) -> LpvModel:
-    return _load(folder.resolve(), (folder / MANIFEST).read_bytes())
-
-
-@lru_cache(maxsize=4)
-def _load(folder: Path, _manifest_as_cache_key: bytes) -> LpvModel:
-    manifest, files = read_folder(folder)
-    try:
-        trees = Trees(files[TREES], manifest["features"])
-        return LpvModel(trees, manifest["colour_medians"], manifest["training"])
-    except KeyError as error:
-        raise GpuvarError(f"{folder / MANIFEST} lacks the entry {error}") from error
+@loader
+def load_model(manifest: dict[str, Any], files: dict[str, bytes]) -> LpvModel:
+    trees = Trees(files[TREES], manifest["features"])
+    return LpvModel(trees, manifest["colour_medians"], manifest["training"])

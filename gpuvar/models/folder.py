@@ -4,12 +4,17 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gpuvar.errors import GpuvarError
+
+T = TypeVar("T")
+Model = str | os.PathLike[str]
+"""The name of a shipped model, or a folder."""
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -17,7 +22,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 SHIPPED_NAMES = sorted(folder.name for folder in SHIPPED.iterdir())
 
 
-def locate(model: str | os.PathLike[str]) -> Path:
+def locate(model: Model) -> Path:
     """The folder of a shipped model's name, or of a path."""
     folder = SHIPPED / model if model in SHIPPED_NAMES else Path(model)
     if not (folder / MANIFEST).is_file():
@@ -52,6 +57,26 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
         if hashlib.sha256(contents).hexdigest() != manifest["sha256"][name]:
             raise GpuvarError(f"{folder / name} is damaged: its checksum is not the manifest's")
     return manifest, files
+
+
+def loader(build: Callable[[dict[str, Any], dict[str, bytes]], T]) -> Callable[[Model], T]:
+    """Makes a function that opens a model by name or path, from one of its manifest and files.
+
+    The last few stay open until their manifests change.
+    """
+
+    @lru_cache(maxsize=4)
+    def load_once(folder: Path, _manifest_as_cache_key: bytes) -> T:
+        try:
+            return build(*read_folder(folder))
+        except KeyError as error:
+            raise GpuvarError(f"{folder / MANIFEST} lacks the entry {error}") from error
+
+    def load(model: Model) -> T:
+        folder = locate(model)
+        return load_once(folder, (folder / MANIFEST).read_bytes())
+
+    return load
 
 
 def check_destination(folder: Path) -> None:

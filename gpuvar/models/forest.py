@@ -111,7 +111,7 @@ class DeviceForest:
         """(rows, classes), on the device."""
         return device.launch(
             "walk_forest",
-            -(-len(features) // constant("FOREST_ROWS")),
+            -(-len(features) // constant("TREE_ROWS")),
             features=features,
             nodes=self.nodes,
             votes=self.votes,

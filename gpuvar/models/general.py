@@ -1,13 +1,10 @@
 """The `general` recipe: trees that rank periods, a network that chooses one, and a classifier."""
 
-import os
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from gpuvar.errors import GpuvarError
-from gpuvar.models.folder import MANIFEST, locate, read_folder, write_folder
+from gpuvar.models.folder import loader, write_folder
 from gpuvar.models.network import Network
 from gpuvar.models.trees import Trees
 
@@ -51,25 +48,15 @@ class GeneralModel:
         write_folder(folder, manifest, files)
 
 
-def load_model(model: str | os.PathLike[str] = "general") -> GeneralModel:
-    """A shipped model by name, or the model in a folder."""
-    folder = locate(model).resolve()
-    return _load(folder, (folder / MANIFEST).read_bytes())
-
-
-@lru_cache(maxsize=4)
-def _load(folder: Path, _manifest_as_cache_key: bytes) -> GeneralModel:
-    manifest, files = read_folder(folder)
-    try:
-        features = manifest["features"]
-        return GeneralModel(
-            Trees(files[RANKER], features[RANKER]),
-            Network.from_bytes(files[CHOOSER], features[CHOOSER]),
-            Network.from_bytes(files[CLASSIFIER], features[CLASSIFIER]),
-            tuple(manifest["classes"]),
-            tuple(manifest["shares"]),
-            manifest["temperature"],
-            manifest["training"],
-        )
-    except KeyError as error:
-        raise GpuvarError(f"{folder / MANIFEST} lacks the entry {error}") from error
+@loader
+def load_model(manifest: dict[str, Any], files: dict[str, bytes]) -> GeneralModel:
+    features = manifest["features"]
+    return GeneralModel(
+        Trees(files[RANKER], features[RANKER]),
+        Network.from_bytes(files[CHOOSER], features[CHOOSER]),
+        Network.from_bytes(files[CLASSIFIER], features[CLASSIFIER]),
+        tuple(manifest["classes"]),
+        tuple(manifest["shares"]),
+        manifest["temperature"],
+        manifest["training"],
+    )

@@ -53,7 +53,7 @@ class Trees:
             **arrays,
             rows=len(features),
             width=len(names),
-            n_trees=len(arrays["trees"]),
+            trees=len(arrays["output"]),
             outputs=len(arrays["base"]),
         ).margins
 
@@ -61,17 +61,23 @@ class Trees:
         try:
             learner = ubjson.loadb(gzip.decompress(self.compressed))["learner"]
             model, parameters = learner["gradient_booster"]["model"], learner["learner_model_param"]
-            nodes, trees = _flatten(model, feature_columns(self.features, names))
+            nodes, depth = _flatten(model, feature_columns(self.features, names))
             base = np.zeros(max(int(parameters["num_class"]), 1), np.float32)
             base += json.loads(parameters["base_score"])
-            trees["output"] = np.arange(len(base))[model["tree_info"]]
+            output = np.arange(len(base), dtype=np.int32)[model["tree_info"]]
+            output = output.reshape(len(model["trees"]))
         except (OSError, EOFError, ValueError, LookupError, TypeError) as error:
             raise GpuvarError(f"the model's trees are damaged ({error})") from error
-        return {"nodes": nodes, "trees": trees, "base": base}
+        return {
+            "nodes": nodes,
+            "output": output,
+            "depth": np.array([depth], np.int32),
+            "base": base,
+        }
 
 
-def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The `BoostedNode` and `BoostedTree` records, with the nodes numbered level by level."""
+def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, int]:
+    """The `BoostedNode` records, numbered level by level over all the trees, and their depth."""
 
     def joined(name: str, kind: type) -> np.ndarray:
         return np.fromiter(chain.from_iterable(tree[name] for tree in model["trees"]), kind)
@@ -82,10 +88,8 @@ def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, np
     splits, missing_left = children[:, 0] >= 0, joined("default_left", bool)
     children = np.where(missing_left[:, None], children, children[:, ::-1]) + roots[tree, None]
 
-    trees, levels = np.zeros(len(sizes), dtype("BoostedTree")), [roots]
-    trees["root"] = np.arange(len(sizes))
+    levels = [roots]
     while len(parents := levels[-1][splits[levels[-1]]]):
-        trees["depth"][tree[parents]] = len(levels)
         levels.append(children[parents].ravel())
         if sum(map(len, levels)) > len(tree):
             raise ValueError("a node has two parents")
@@ -102,4 +106,4 @@ def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, np
     nodes["gain"] = np.where(splits, np.where(missing_left, 1, -1), condition)
     nodes["feature"] = columns[np.where(splits, joined("split_indices", int)[order], 0)]
     nodes["child"] = np.where(splits, len(sizes) + 2 * splits.cumsum() - 2, np.arange(len(order)))
-    return nodes, trees
+    return nodes, len(levels) - 1

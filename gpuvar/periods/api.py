@@ -32,7 +32,7 @@ def period_job(method: str, limits: PeriodRange, peaks: int = 0, prewhiten: int 
         from gpuvar.models.general import load_model
         from gpuvar.pipeline import DefaultSearch
 
-        default = DefaultSearch(load_model(), limits)
+        default = DefaultSearch(load_model("general"), limits)
     return PeriodJob(method, limits, default, int(peaks), int(prewhiten))
 
 

@@ -63,7 +63,7 @@ def fit_binaries(surveys: Sequence[Survey], options: TrainingOptions) -> Forest 
 
 def fold_shapes(curves: LightCurves, device: Device) -> np.ndarray:
     """The `EclipseShape` of each star at the default search's period, right or wrong."""
-    search = DefaultSearch(load_model(), PeriodRange())
+    search = DefaultSearch(load_model("general"), PeriodRange())
     period = number_column(search.periods(curves, device), "best_period")
     series = Series.prepare(curves, device, search.limits)
     shapes = regress(series, device.to_device(1 / period[:, None])).shapes

@@ -91,10 +91,12 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
         options.report(f"Fitting the period search to {len(origin):,} curves")
         ranker = fit_ranker(batches, labels, ~held_back, random, options.device)
     else:
-        ranker = load_model().ranker
+        ranker = load_model("general").ranker
     folds = fold_all(batches, ranker, options.device.threads)
     chooser = (
-        fit_chooser(folds, labels, ~held_back, random) if options.periods else load_model().chooser
+        fit_chooser(folds, labels, ~held_back, random)
+        if options.periods
+        else load_model("general").chooser
     )
 
     options.report(f"Fitting the classifier to {len(origin):,} curves")

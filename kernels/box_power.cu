@@ -23,6 +23,7 @@ DEVICE void box_power(int job,
                       Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                       float* tile SCRATCH(2, DIRECT_TILE),
                       int64* packed SCRATCH(longest),
+                      int* widths SCRATCH(widest),
                       int64* binned SCRATCH(bins, FOLDS),
                       float* running SCRATCH(bins + widest, FOLDS, 2)) {
   const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
@@ -32,6 +33,11 @@ DEVICE void box_power(int job,
   for (int j : each(n))
     packed[j] = int64(rintf(points[j].weight * points[j].value * BOX_UNIT)) * (int64(1) << 32) +
                 int64(rintf(points[j].weight * BOX_UNIT));
+  int boxes = 0;
+  for (int width = narrowest; width <= widest; ++boxes) {
+    if (first_thread()) widths[boxes] = width;
+    width = width == widest ? widest + 1 : clamp(int(width * growth), width + 1, widest);
+  }
 
   const auto best_box = [&](int vector, const doubles& frequency) {
     int64* cells = binned + vector * WIDTH;
@@ -65,12 +71,15 @@ DEVICE void box_power(int job,
       sum += from_lanes<ints>([&](int l) { return high[l]; });
     }
     floats best = {};
-    for (int width = narrowest; width <= widest;
-         width = width == widest ? widest + 1 : clamp(int(width * growth), width + 1, widest))
-      for (int b = 0; b < bins; ++b) {
-        const Phasors box = before[(b + width) * FOLD_VECTORS] - before[b * FOLD_VECTORS];
-        best = greater(best, box.im * absolute(box.im) / greater(box.re - box.re * box.re, splat(1e-6f)));
+    for (int b = 0; b < bins; ++b) {
+      const Phasors start = before[b * FOLD_VECTORS];
+      floats here = {};
+      for (int i = 0; i < boxes; ++i) {
+        const Phasors box = before[(b + widths[i]) * FOLD_VECTORS] - start;
+        here = greater(here, box.im * absolute(box.im) / greater(box.re - box.re * box.re, splat(1e-6f)));
       }
+      best = greater(best, here);
+    }
     return lesser(best, splat(1));
   };
   piece.walk(DIRECT_TILE, tile, [&](int k, int count, float* out) {

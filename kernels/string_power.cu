@@ -14,6 +14,7 @@ DEVICE void string_power(int job,
                          float* power OUT(stars, kept),
                          Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                          float* tile SCRATCH(2, DIRECT_TILE),
+                         int64* wide SCRATCH(longest),
                          int* sorted SCRATCH(longest, FOLDS)) {
   const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
@@ -25,7 +26,7 @@ DEVICE void string_power(int job,
 
   piece.walk(DIRECT_TILE, tile, [&](int k, int count, float* out) {
     for (int first = 0; first < count; first += FOLD_LANES) {
-      sort_folds(points, n, [&](int vector) { return piece.frequencies(k + first + vector * WIDTH); }, keys);
+      sort_folds(points, n, count - first, [&](int l) { return piece.frequencies(k + first + l); }, wide, keys);
       for (int vector : each(FOLD_VECTORS)) {
         if (first + vector * WIDTH >= count) continue;
         const auto value = [&](int i) {

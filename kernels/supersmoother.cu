@@ -61,7 +61,7 @@ DEVICE floats supersmooth(const Point* points, int n, const doubles& frequency, 
     const floats weight = from_lanes<floats>([&](int l) { return point(l).weight; });
     Smoothed& out = fold[i * FOLD_VECTORS];
     out.phase = phase(frequency * from_lanes<doubles>([&](int l) { return point(l).time; }), 1);
-    out.root_weight = from_lanes<floats>([&](int l) { return sqrtf(lane(weight, l)); });
+    out.root_weight = root(weight);
     out.value = from_lanes<floats>([&](int l) { return point(l).value; });
   }
   for (int k = 0; k < 3; ++k)
@@ -102,6 +102,7 @@ DEVICE void supersmoother_power(int job,
                                 float* power OUT(stars, kept),
                                 Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                                 float* tile SCRATCH(2, DIRECT_TILE),
+                                int64* wide SCRATCH(longest),
                                 int* sorted SCRATCH(longest, FOLDS),
                                 float* folds SCRATCH(longest, FOLDS, SMOOTHED_FLOATS)) {
   const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
@@ -112,11 +113,11 @@ DEVICE void supersmoother_power(int job,
   ints* keys = reinterpret_cast<ints*>(sorted);
   piece.walk(DIRECT_TILE, tile, [&](int k, int count, float* out) {
     for (int first = 0; first < count; first += FOLD_LANES) {
-      const auto frequency = [&](int vector) { return piece.frequencies(k + first + vector * WIDTH); };
-      sort_folds(points, n, frequency, keys);
+      const auto frequency = [&](int l) { return piece.frequencies(k + first + l); };
+      sort_folds(points, n, count - first, frequency, wide, keys);
       for (int vector : each(FOLD_VECTORS)) {
         if (first + vector * WIDTH >= count) continue;
-        const floats misfit = supersmooth(points, n, frequency(vector), keys + vector, reinterpret_cast<Smoothed*>(folds) + vector);
+        const floats misfit = supersmooth(points, n, frequency(vector * WIDTH), keys + vector, reinterpret_cast<Smoothed*>(folds) + vector);
         store(out + first + vector * WIDTH, misfit < 1e30f * flat ? 1 - misfit / flat : splat(-1e30f));
       }
     }
@@ -131,6 +132,7 @@ DEVICE void supersmoother_residuals(int job,
                                     const int* rows IN(points),
                                     const double* frequency IN(stars),
                                     double* residuals OUT(points),
+                                    int64* wide SCRATCH(longest),
                                     int* sorted SCRATCH(longest, FOLDS),
                                     float* folds SCRATCH(longest, FOLDS, SMOOTHED_FLOATS)) {
   const Centred star = stars[job];
@@ -139,7 +141,7 @@ DEVICE void supersmoother_residuals(int job,
   ints* keys = reinterpret_cast<ints*>(sorted);
   Smoothed* fold = reinterpret_cast<Smoothed*>(folds);
   const doubles trial = frequency[job] - doubles{};
-  sort_folds(points + star.start, star.n, [&](int) { return trial; }, keys);
+  sort_folds(points + star.start, star.n, 1, [&](int) { return trial; }, wide, keys);
   if (first_thread()) supersmooth(points + star.start, star.n, trial, keys, fold);
   barrier();
   const int mask = index_mask(star.n);

@@ -9,7 +9,7 @@
 
 constexpr int COLUMNS = 16;
 constexpr int SHORT_ROWS = 512;  // A slice of so many rows fits shared memory.
-constexpr int MAX_ROWS = 16384;
+constexpr int MAX_ROWS = 32768;
 constexpr int PLACED_WORDS = 20;  // of scratch, for each point and for each row
 
 // With z = 16 sqrt(x): I0(z) if BESSEL, and otherwise sinh(z) / z, to so many TERMS.

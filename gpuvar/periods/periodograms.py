@@ -50,12 +50,11 @@ def periodogram(
     """
     statistic = methods.statistic(method, **settings)
     curves, device = read(curves), select_device(device, threads)
-    frequency = _checked(frequency, len(curves))
+    frequency, step = _checked(frequency, len(curves))
     count = frequency.shape[-1]
     if curves.n_points.max(initial=0) > (most := constant("MAX_POINTS")):
         raise GpuvarError(f"a curve has more than {most:,} points: bin it first")
     result = _room_for((len(curves), count), out)
-    step = _uniform_step(frequency)
 
     def fill(part: LightCurves, device: Device) -> int:
         batch, first = Centred.of_every_row(part, device), part.source_id[0].as_py()
@@ -166,7 +165,8 @@ def _sampling(
     return np.where(n > 2 * harmonics + 2, n, np.nan), max_frequency * stars["time_spread"], given
 
 
-def _checked(frequency: Any, stars: int) -> np.ndarray:
+def _checked(frequency: Any, stars: int) -> tuple[np.ndarray, float | None]:
+    """The frequencies in cycles a day, and their step if they are uniform."""
     try:
         plain = frequency.to_value("1/d") if hasattr(frequency, "to_value") else frequency
         grid = np.atleast_1d(np.asarray(plain, np.float64))
@@ -177,9 +177,12 @@ def _checked(frequency: Any, stars: int) -> np.ndarray:
     most = constant("MAX_FREQUENCIES")
     if not 0 < grid.shape[-1] <= most:
         raise GpuvarError(f"a grid may have 1 to {most:,} frequencies, not {grid.shape[-1]:,}")
-    if not 0 <= grid.min(initial=1) <= grid.max(initial=1) <= MAX_FREQUENCY:
+    ends = grid[..., [0, -1]]
+    step = _uniform_step(grid) if np.isfinite(ends).all() else None
+    extremes = grid if step is None else ends
+    if not 0 <= extremes.min(initial=1) <= extremes.max(initial=1) <= MAX_FREQUENCY:
         raise GpuvarError(f"frequencies must lie from 0 to {MAX_FREQUENCY:g} cycles a day")
-    return grid
+    return grid, step
 
 
 def _uniform_step(frequency: np.ndarray) -> float | None:
@@ -189,8 +192,9 @@ def _uniform_step(frequency: np.ndarray) -> float | None:
     tolerance = UNIFORM * max(frequency[0], frequency[-1])
     ramp = step * np.arange(min(len(frequency), 1 << 14))  # in pieces that stay in cache
     for start in range(0, len(frequency), len(ramp)):
-        piece = frequency[start : start + len(ramp)]
-        if np.abs(piece - ramp[: len(piece)] - (frequency[0] + start * step)).max() > tolerance:
+        origins = frequency[start : start + len(ramp)] - ramp[: len(frequency) - start]
+        origin = frequency[0] + start * step
+        if not origin - tolerance <= origins.min() <= origins.max() <= origin + tolerance:
             return None
     return step
 

@@ -146,7 +146,7 @@ def _peak_columns(search: Search, found: Peaks, count: int) -> Later:
         strong = device.to_host(window).reshape(-1, count, count) > level[:, None, None]
         flagged = np.tril(strong | strong.swapaxes(1, 2)).any(axis=2)
         period, power = 1 / device.to_host(found.frequency), device.to_host(found.height)
-        power = power.astype(np.float64) * (-1 if search.statistic is STRING else 1)
+        power = -power if search.statistic is STRING else power
         columns: Columns = {}
         for i in ranks:
             name = f"peak{i + 1}"

@@ -2,11 +2,10 @@
 #include "centred.cuh"
 
 constexpr int FEWEST_CENTRED = 3;  // points in a band; fewer say nothing once its mean is removed
-constexpr int CENTRE_THREADS = 128;
 
 // Lists the j below n that have weight, in order, and returns their number.
 DEVICE int weighted_rows(const double* weight, int n, int* rows) {
-  SHARED int of_thread[CENTRE_THREADS];
+  SHARED int of_thread[128];  // as many as the kernel has
   const int share = (n - 1) / thread_count() + 1, first = thread_index() * share, stop = lesser(first + share, n);
   barrier();
   int count = 0, place = 0;

@@ -59,10 +59,11 @@ DEVICE void one_harmonic(int job,
                          Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                          float* space SCRATCH(tile_rows, WORDS_A_ROW + WORDS_A_HARMONIC),
                          int* placed SCRATCH(2, longest + tile_rows, PLACED_WORDS)) {
-  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  SHARED Piece<> piece;
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   harmonic_power<1>(piece, order, careful, space, placed);
 }
-KERNEL(one_harmonic, 256)
+KERNEL(one_harmonic, 256, 2)
 
 DEVICE void five_harmonics(int job,
                            const Centred* stars IN(stars),
@@ -78,7 +79,8 @@ DEVICE void five_harmonics(int job,
                            Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                            float* space SCRATCH(tile_rows, WORDS_A_ROW + AOV_ORDER * WORDS_A_HARMONIC),
                            int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS)) {
-  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  SHARED Piece<> piece;
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   harmonic_power<AOV_ORDER>(piece, order, careful, space, placed);
 }
-KERNEL(five_harmonics, 256)
+KERNEL(five_harmonics, 256, 2)

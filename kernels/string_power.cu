@@ -16,7 +16,8 @@ DEVICE void string_power(int job,
                          float* tile SCRATCH(2, DIRECT_TILE),
                          int64* wide SCRATCH(longest),
                          int* sorted SCRATCH(longest, FOLDS)) {
-  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  SHARED Piece<> piece;
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;
   const int n = piece.n, mask = index_mask(n);
@@ -43,4 +44,4 @@ DEVICE void string_power(int job,
     }
   });
 }
-KERNEL(string_power, 32)
+KERNEL(string_power, 32, 32)

@@ -105,7 +105,8 @@ DEVICE void supersmoother_power(int job,
                                 int64* wide SCRATCH(longest),
                                 int* sorted SCRATCH(longest, FOLDS),
                                 float* folds SCRATCH(longest, FOLDS, SMOOTHED_FLOATS)) {
-  const Piece<> piece(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  SHARED Piece<> piece;
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;
   const int n = piece.n;
@@ -123,7 +124,7 @@ DEVICE void supersmoother_power(int job,
     }
   });
 }
-KERNEL(supersmoother_power, 32)
+KERNEL(supersmoother_power, 32, 20)
 
 // Each row less the model at its star's frequency, in magnitudes; NaN where it has no point.
 DEVICE void supersmoother_residuals(int job,

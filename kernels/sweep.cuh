@@ -95,18 +95,24 @@ template <int CHANNELS = 1> struct Piece {
   float* power;     // [kept], NaN for a frequency that is NaN and for a star without points
   Summit* summits;  // [CHANNELS][SUMMITS]
 
-  DEVICE Piece(int job, const Sweep& all) : listed(all.list_stride >= 0), part(job % all.pieces), parts(all.pieces), kept(all.kept) {
-    const int64 star = job / parts;
-    points = all.points + all.stars[star].start, n = all.stars[star].n;
-    list = all.list + star * greater(all.list_stride, 0);
-    power = all.power + star * kept, summits = all.summits + (kept ? 0 : int64(job) * CHANNELS * SUMMITS);
-    grid = listed ? Grid{0, 0, kept} : all.grids[star];
-    if (listed && kept <= SHORT_LIST) {
-      int count = 0;
-      for (int k : each(kept)) count = list[k] == list[k] ? k + 1 : count;
-      grid.count = block_max(count);
+  // It is kept in shared memory, to spare a GPU's registers.
+  DEVICE void open(int job, const Sweep& all) {
+    const int64 star = job / all.pieces;
+    const double* own = all.list + star * greater(all.list_stride, 0);
+    int count = all.kept;
+    if (all.list_stride >= 0 && count <= SHORT_LIST) {
+      int last = -1;
+      for (int k : each(count)) last = own[k] == own[k] ? k : last;
+      count = block_max(last) + 1;
     }
-    if (n == 0) grid.count = 0;
+    if (first_thread()) {
+      points = all.points + all.stars[star].start, n = all.stars[star].n;
+      listed = all.list_stride >= 0, list = own;
+      grid = n == 0 ? Grid{} : listed ? Grid{0, 0, count} : all.grids[star];
+      part = job % all.pieces, parts = all.pieces, kept = all.kept;
+      power = all.power + star * kept, summits = all.summits + (kept ? 0 : int64(job) * CHANNELS * SUMMITS);
+    }
+    barrier();
     for (int k : each(part ? 0 : kept - grid.count)) power[grid.count + k] = missing();
   }
 

@@ -34,7 +34,7 @@ template <int TAPS> struct TrigSums {
   double step;
   int* scratch;  // [n + rows][PLACED_WORDS]
 
-  // The quickest `rows` for n points and `count` frequencies: at most 2 n, or SHORT_ROWS.
+  // The quickest `rows` for n points and `count` frequencies: a power of two from 2 n / 3 up.
   static DEVICE int rows_for(int n, int count) {
     int rows = SHORT_ROWS / 2;
     const int wanted = n > 96 ? clamp(2 * n / 3, SHORT_ROWS, MAX_ROWS) : rows;

@@ -70,6 +70,8 @@ def fourier_fits(
         (stars["scale"] * fitted)[:, None],
         fits["with_errors"] - stars["bands"] - 2 * order,
     )
+    with np.errstate(over="ignore"):
+        period_err = fits["error"] * fitted * np.square(periods, dtype=np.float64)
     return FourierFits(
         order=order,
         origin=stars["origin"] * fitted,
@@ -77,7 +79,7 @@ def fourier_fits(
         sine=fits["sine"] * unit,
         explained=fits["explained"][np.arange(len(order)), order] * fitted,
         reduced_chi2=fits["chi2"] * fitted / np.where(freedom > 0, freedom, np.nan),
-        period_err=fits["error"] * fitted * np.square(periods, dtype=np.float64),
+        period_err=period_err,
         residuals=batch.device.to_host(out.residuals),
     )
 
@@ -148,8 +150,8 @@ def _prepare(
     days = np.asarray(periods, np.float64)
     if days.shape[:1] != (len(curves),) or days.ndim > 1 + several:
         raise GpuvarError(f"give a period for each of the {len(curves)} stars, not {days.shape}")
-    if (days <= 0).any():
-        raise GpuvarError("periods must be positive, or NaN for none")
+    if (days < ANY_BASELINE.min_period).any():
+        raise GpuvarError(f"periods must be {ANY_BASELINE.min_period:g} d or more, or NaN for none")
     device = select_device(device)
     frequency, series = device.to_device(1 / days), Series.prepare(curves, device, ANY_BASELINE)
     return Centred.of(series, main_band=main_band), frequency

@@ -122,7 +122,8 @@ def _sweep(
     # With few stars, each grid is cut into pieces so that no thread or block stands idle.
     jobs = 4 * device.threads - 3 if device.name == "cpu" else GPU_JOBS
     pieces = max(min(-(-jobs // max(len(batch), 1)), grids.longest // constant("DIRECT_TILE")), 1)
-    rows = 0 if listed else min(2 * batch.longest, constant("MAX_ROWS"))
+    # As `TrigSums::rows_for`.
+    rows = 0 if listed else min(1 << (2 * batch.longest // 3).bit_length(), constant("MAX_ROWS"))
     return batch.launch(
         statistic.kernel,
         {"tile_rows": max(rows, constant("SHORT_ROWS")), "peaked": 0 if kept else len(batch)},

@@ -95,7 +95,7 @@ def test_box_least_squares_is_astropys_but_wraps_every_box(device):
     np.testing.assert_allclose(ours, best, atol=1e-5)
 
 
-@pytest.mark.parametrize("n", [3, 17, 256, 1500])
+@pytest.mark.parametrize("n", [3, 17, 256, 1500, 9000])
 def test_string_length_is_clarkes(device, n):
     time, mag, _ = star = observed(lambda t: sawtooth(t, 0.5439), n=n)
     frequency = np.append(np.random.default_rng(1).uniform(0, 20, 36), 1 / 0.5439)

@@ -259,6 +259,15 @@ def test_fourier_fits_are_least_squares_of_the_best_order(device):
     np.testing.assert_allclose(found.residuals[:200], residuals, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("error")
+def test_fits_with_absurd_errors_or_periods_raise_no_warning(device):
+    time, mag, err = RR_LYRAE
+    found = fits.fourier_fits(batch((time, mag, 1e-200 * err), RR_LYRAE), [0.5439, 1e200], device)
+    assert found.explained[0] > 0.9 and found.reduced_chi2[0] == np.inf
+    with pytest.raises(gpuvar.GpuvarError, match="or more"):
+        fits.fourier_fits(batch(RR_LYRAE), [1e-320], device)
+
+
 def test_supersmoother_residuals_scores_and_string_lengths_at_given_periods(device):
     time, mag, err = RR_LYRAE
     curves, reference = batch(RR_LYRAE), SuperSmoother(period=0.5439).fit(time - time[0], mag, err)

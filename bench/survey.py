@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +21,6 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-import gpuvar
 
 POINTS, DAYS, FILE_STARS, FEW = 30, 30, 10_000, 2200
 GPUVAR = [sys.executable, "-c", "from gpuvar.cli import main; main()"]
@@ -60,8 +57,8 @@ def write_dump(folder: Path, stars: int, time_order: bool = False) -> Path:
     return folder
 
 
-def measure(dump: Path, result: Path, *options: str, job: Sequence[str] = PERIODS) -> Cost:
-    command = [*GPUVAR, *job, *CPU, dump, "-o", f"{result}/"]
+def measure(dump: Path, result: Path, *options: str) -> Cost:
+    command = [*GPUVAR, *PERIODS, *CPU, dump, "-o", f"{result}/"]
     start, before, peak = time.perf_counter(), os.times(), 0
     with psutil.Popen([*command, *options], env=ONE_THREAD, stderr=subprocess.PIPE) as process:
         while process.poll() is None:
@@ -84,16 +81,6 @@ def _peak_kb(process: psutil.Process) -> int:
     return max(
         int(text.partition("VmHWM:")[2].split()[0]) if "VmHWM" in text else 0 for text in status
     )
-
-
-def survey_rate(folder: Path, few: int, many: int) -> float:
-    """Stars of 300 points that `classify` does in a CPU second, from Parquet to Parquet."""
-    seconds = []
-    for stars in (few, many):
-        dump = folder / f"simulated-{stars}.parquet"
-        pq.write_table(gpuvar.simulate(stars)[0].to_table(), dump, 65_536)
-        seconds.append(measure(dump, dump.with_suffix(""), job=["classify"]).cpu)
-    return (many - few) / (seconds[1] - seconds[0])
 
 
 def main() -> None:
@@ -130,8 +117,6 @@ def main() -> None:
                 f"{alone.stages['compute'] / two.stages['compute']:.2f} times in the last stage."
             )
         print(f"A finished job's rerun takes {measure(dump, folder / f'{large}-out').wall:.1f} s.")
-        rate = survey_rate(folder, 1500, 5000 if given.quick else 9000)
-        print(f"classify does {rate:,.0f} simulated stars of 300 points a CPU second.")
 
 
 if __name__ == "__main__":

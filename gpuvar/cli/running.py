@@ -145,8 +145,7 @@ def _write_file(
     task: "Task", reader: "Reader", output: str | None, workers: int | None, scheduler: str | None
 ) -> None:
     from gpuvar.io.results import write
-    from gpuvar.survey.parts import counting
-    from gpuvar.survey.stream import stream_rows
+    from gpuvar.survey.stream import counting, stream_rows
 
     start, counts, devices = time.perf_counter(), Counter[str](), set[str]()
     matched = Counter[str]()

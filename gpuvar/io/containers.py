@@ -1,4 +1,4 @@
-"""Binary files and tables in memory, as sheets. astropy is imported only where it is needed."""
+"""Binary files and tables in memory, as sheets. A format's libraries are imported on first use."""
 
 import io
 import sys
@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io import fits, votable
+from gpuvar.io import fits
 from gpuvar.io.cells import empty_as_null
-from gpuvar.io.parquet import open_parquet
 from gpuvar.io.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Sheet, distinct, plain
 from gpuvar.io.sources import Source
 from gpuvar.io.text import open_text
@@ -24,6 +23,8 @@ def open_sheet(source: Source, on_gpu: bool = False) -> Sheet:
     start = source.stream.read(1024)
     source.stream.seek(0)
     if start.startswith(b"PAR1"):
+        from gpuvar.io.parquet import open_parquet
+
         return open_parquet(source, on_gpu)
     if start.startswith(b"ARROW1"):
         return table_sheet(pa.ipc.open_file(source.stream).read_all())
@@ -32,6 +33,8 @@ def open_sheet(source: Source, on_gpu: bool = False) -> Sheet:
             raise EOFError
         return fits.plain_sheet(content) or _astropy_fits(content)
     if b"<VOTABLE" in start or start.startswith(b"<?xml"):
+        from gpuvar.io import votable
+
         if (table := votable.plain_table(content := source.stream.read())) is not None:
             return table_sheet(table)
         return _astropy_file(content, format="votable", table_id=0, use_names_over_ids=True)

@@ -1,7 +1,6 @@
 """What a run has to tell the user about its input."""
 
 import errno
-import tarfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -73,7 +72,7 @@ def attempt(name: str, work: Callable[[Journal], T]) -> tuple[T | None, Journal]
 
 
 def one_line(error: Exception) -> str:
-    if isinstance(error, EOFError | tarfile.ReadError):
+    if isinstance(error, EOFError) or type(error).__name__ == "ReadError":  # That of tarfile.
         return "the file is truncated"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return "".join(c if c.isprintable() else " " for c in text.strip().splitlines()[0])[:400]

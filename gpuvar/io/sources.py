@@ -1,21 +1,17 @@
 """From what the user names (files, folders, globs, archives, `-`) to streams of bytes."""
 
-import bz2
 import glob
-import gzip
 import io
-import lzma
 import os
 import re
 import shutil
 import sys
-import tarfile
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -23,11 +19,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io.journal import Journal
 from gpuvar.io.urls import is_url, list_url, open_url
 
-DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 # A HATS catalogue repeats its rows in margins, indexes and a thumbnail, and has maps beside them.
 HATS_EXTRAS = re.compile(
     r"(margin[^/]*|_index|_\d+arcs)/dataset/|/dataset/data_thumbnail"
@@ -171,9 +163,9 @@ def _unpack(source: Source, journal: Journal, depth: int = 0) -> Iterator[Source
         raise GpuvarError(f"archives are nested more than {MAX_NESTING} deep")
     start = source.stream.read(512)
     source.stream.seek(0)
-    for magic, decompress in DECOMPRESSORS.items():
+    for magic, module in DECOMPRESSORS.items():
         if start.startswith(magic):
-            with decompress(source.stream) as stream:
+            with import_module(module).open(source.stream) as stream:
                 yield from _unpack(Source(source.name, stream), journal, depth + 1)
             return
     if start.startswith(b"PK\x03\x04"):
@@ -195,6 +187,8 @@ def _unpack(source: Source, journal: Journal, depth: int = 0) -> Iterator[Source
 
 
 def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
+    import zipfile
+
     if not zipfile.is_zipfile(stream):
         raise EOFError
     with zipfile.ZipFile(stream) as archive:
@@ -206,6 +200,8 @@ def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
 
 
 def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], Any]]]:
+    import tarfile
+
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for info in archive:
             if info.isfile():

@@ -8,10 +8,9 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
-import pyarrow.parquet as pq
 
 from gpuvar.batching import joined
-from gpuvar.io import cells, fits, votable
+from gpuvar.io import cells, fits
 from gpuvar.io.fields import astropy_header, decoded
 from gpuvar.io.threads import Step, Threads
 
@@ -23,6 +22,8 @@ Tables = Iterator[pa.Table]
 
 
 def _parquet(schema: pa.Schema, tables: Tables, file: IO[bytes], _: Threads) -> None:
+    import pyarrow.parquet as pq
+
     repeats = [field.name for field in schema if not pa.types.is_floating(field.type)]
     widths = {f.name: 4 for f in schema if cells.is_text(getattr(f.type, "value_type", f.type))}
     with pq.ParquetWriter(file, schema, use_dictionary=repeats, store_schema=False) as writer:
@@ -53,6 +54,8 @@ def _ecsv(schema: pa.Schema, tables: Tables, file: IO[bytes], threads: Threads) 
 
 
 def _votable(schema: pa.Schema, tables: Tables, file: IO[bytes], threads: Threads) -> None:
+    from gpuvar.io import votable
+
     file.write(votable.opening(schema))
     _write_text(tables, votable.rows, file, threads)
     file.write(votable.CLOSING)

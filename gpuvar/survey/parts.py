@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 
@@ -22,6 +22,7 @@ from gpuvar.survey.loose_rows import only_stars
 from gpuvar.survey.pieces import Piece, Record, piece_chunks, reading_record, type_from_text
 from gpuvar.survey.sharing import with_fates
 from gpuvar.survey.store import WORK, Store
+from gpuvar.survey.stream import counting
 from gpuvar.survey.task import Task
 
 
@@ -61,14 +62,6 @@ def make_part(task: Task, store: Store, id_type: str, part: tuple[str, str, Piec
     }
     store.write_json(f"{WORK}/{name}.done", record)
     return record
-
-
-def counting(tables: Iterable[pa.Table], counts: Counter[str]) -> Iterator[pa.Table]:
-    """The tables, while their statuses are added to `counts`."""
-    for table in tables:
-        found = table["status"].value_counts().to_pylist()
-        counts.update({count["values"]: count["counts"] for count in found})
-        yield table
 
 
 def _curves(

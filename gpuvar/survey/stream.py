@@ -1,7 +1,8 @@
 """A job's rows for a single output file: read in this process, and in the order of the input."""
 
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,6 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader
 from gpuvar.io.batches import BATCH_ROWS
 from gpuvar.survey.engines import open_engine
-from gpuvar.survey.features import feature_batches
 from gpuvar.survey.task import Task, run_batch
 
 SENT_STARS = 1024
@@ -41,7 +41,17 @@ def stream_rows(
                 yield table
 
 
+def counting(tables: Iterable[pa.Table], counts: Counter[str]) -> Iterator[pa.Table]:
+    """The tables, while their statuses are added to `counts`."""
+    for table in tables:
+        found = table["status"].value_counts().to_pylist()
+        counts.update({count["values"]: count["counts"] for count in found})
+        yield table
+
+
 def _features(reader: Reader) -> Iterator[pa.Table]:
+    from gpuvar.survey.features import feature_batches
+
     any_read = False
     for number, path in enumerate(reader.inputs, 1):
         for table in feature_batches(path, path, reader.journal):

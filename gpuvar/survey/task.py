@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -20,7 +19,6 @@ from gpuvar.batching import batch_workers, in_order, map_tables
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 from gpuvar.io import ReadOptions
-from gpuvar.io.parquet import load_cudf
 from gpuvar.io.threads import run_now
 from gpuvar.models import folder as models
 from gpuvar.survey.listing import list_files
@@ -66,6 +64,8 @@ class Task:
 
     def origin(self) -> dict[str, Any]:
         """The program and the model that this process would use."""
+        from importlib.metadata import version
+
         model = None
         if "model" in self.options:
             folder = models.locate(self.options["model"])
@@ -121,7 +121,7 @@ class Runner:
     """The job, its device, and the threads that all parts in this process share."""
 
     def __init__(self, task: Task) -> None:
-        if task.expected not in (None, task.origin()):
+        if task.expected is not None and task.expected != task.origin():
             raise GpuvarError("a worker has another version of gpuvar, or another model")
         tables = task.options.get("stars")
         self.job, pace = task.work(open_tables(tables, task.indexes) if tables else None)
@@ -131,6 +131,8 @@ class Runner:
         )
         """None where the caller's thread is the only one."""
         if self.device.name != "cpu" and "cudf" in sys.modules:  # dask-cuda's workers import it.
+            from gpuvar.io.parquet import load_cudf
+
             load_cudf()
         self._takes_features = task.takes_features
         pa.set_cpu_count(self.device.threads)

@@ -232,6 +232,7 @@ def test_reading_imports_neither_pandas_nor_astropy(frame):
     script = (
         "import sys, gpuvar.cli; assert 'pyarrow' not in sys.modules\n"
         "from gpuvar.io import read, results\n"
+        "read('lc.csv'); assert not {'pyarrow.parquet', 'tarfile'} & set(sys.modules)\n"
         "results.write([read(['lc.parquet', 'lc.csv']).to_table()], 'out.parquet')\n"
         "assert not {'pandas', 'astropy'} & set(sys.modules)"
     )

@@ -19,7 +19,6 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader, parquet
 from gpuvar.periods.api import period_job
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.survey import task
 
 CURVES = gpuvar.read(long_table(200))
 JOB = period_job("gls", PeriodRange(1, 30))
@@ -103,7 +102,6 @@ def test_cudf_decodes_parquet_for_a_gpu(mock_card, monkeypatch, fits):
     cudf.read_parquet, cudf.__spec__ = read_parquet, ModuleSpec("cudf", None)
     monkeypatch.setitem(sys.modules, "cudf", cudf)
     monkeypatch.setattr(parquet, "load_cudf", parquet.load_cudf.__wrapped__)
-    monkeypatch.setattr(task, "load_cudf", parquet.load_cudf)
     pool, allocators = sys.modules["cupy"].get_default_memory_pool(), []
     pool.malloc = "pooled"
     monkeypatch.setattr(sys.modules["cupy"].cuda, "set_allocator", allocators.append)

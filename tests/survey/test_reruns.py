@@ -14,7 +14,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io import parquet
 from gpuvar.io.results import read_table
 from gpuvar.models.folder import SHIPPED
-from gpuvar.survey import cutting, dataset, engines, store, task
+from gpuvar.survey import cutting, dataset, engines, store
 from gpuvar.survey.store import Store
 
 TABLE = long_table(90)
@@ -133,7 +133,7 @@ def test_another_model_command_or_version_is_refused(monkeypatch):
     Path("model/manifest.json").write_text(Path("model/manifest.json").read_text() + " ")
     assert "another model" in run(f"{options} --model model", "classify").said
     assert "`gpuvar classify`" in run(options, "features").said
-    monkeypatch.setattr(task, "version", lambda _: "99")
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "99")
     assert "this is 99" in run(options, "classify").said
     Path("out/_manifest.json").write_text(json.dumps(manifest("out") | {"format_version": 2}))
     assert "upgrade gpuvar" in run(options, "classify").said

@@ -30,7 +30,7 @@ from gpuvar.survey.dataset import write_dataset
 from gpuvar.survey.task import Task, Work
 
 STARS, POINTS, RESULT_STARS, BATCH_STARS = 20_000, 300, 130_000, 13_000
-THREADS, SAMPLES_A_SECOND, SAMPLED_SECONDS = 8, 250, 1.5
+THREADS, SAMPLES_A_SECOND, SAMPLED_SECONDS = 8, 200, 2.5
 INPUTS = {
     "Parquet": "long.parquet",
     "Parquet, text ids, 3 bands": "text.parquet",
@@ -85,7 +85,7 @@ def writing(folder: Path, name: str, threads: int) -> int:
 
 
 def dataset(folder: Path, name: str, threads: int) -> int:
-    """Every stage of `-o DIR/`, in parts of the size that a large dump has."""
+    """Every stage of `-o DIR/`, in two parts: a large dump spreads its fixed costs thinner."""
     task = Task("host_files:nothing", {}, vars(ReadOptions()), device="cpu", threads=threads)
     with tempfile.TemporaryDirectory(dir=folder) as result:
         outcome = write_dataset(task, [str(folder / name)], result, Journal(), points=3_000_000)
@@ -123,28 +123,29 @@ def _gil_seconds(stage: Stage, folder: Path, name: str) -> float:
     samples = Counter[str]()
     for line in (folder / "stacks").read_text().splitlines():
         stack, _, count = line.rpartition(" ")
-        samples.update({part: int(count) for part in ("_repeat", "_spin") if f";{part} (" in stack})
+        samples.update({part: int(count) for part in ("_work", "_spin") if f";{part} (" in stack})
     stars, spun = json.loads((folder / "sampled").read_text())
-    return samples["_repeat"] / samples["_spin"] * spun / stars
+    return samples["_work"] / samples["_spin"] * spun / stars
 
 
 def _sampled(stage: Stage, folder: Path, name: str) -> None:
     pa.set_cpu_count(1)
     stage(folder, name, 1)  # Imports are no part of a curve's cost.
-    (folder / "sampled").write_text(json.dumps([_repeat(stage, folder, name), _spin()]))
+    stars, spun, stop = 0, 0.0, time.process_time() + SAMPLED_SECONDS
+    while (start := time.process_time()) < stop:  # In turns, so that both meet the same load.
+        stars += _work(stage, folder, name)
+        spun += _spin((time.process_time() - start) / 3)
+    (folder / "sampled").write_text(json.dumps([stars, spun]))
 
 
-def _repeat(stage: Stage, folder: Path, name: str) -> int:
-    stars, stop = 0, time.process_time() + SAMPLED_SECONDS
-    while time.process_time() < stop:
-        stars += stage(folder, name, 1)
-    return stars
+def _work(stage: Stage, folder: Path, name: str) -> int:
+    return stage(folder, name, 1)
 
 
-def _spin() -> float:
+def _spin(seconds: float) -> float:
     start = time.process_time()
-    while (spun := time.process_time() - start) < SAMPLED_SECONDS / 3:
-        sum(range(1000))
+    while (spun := time.process_time() - start) < seconds:
+        sum(range(100_000))
     return spun
 
 

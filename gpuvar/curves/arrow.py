@@ -41,6 +41,13 @@ def to_numpy(cells: pa.Array, missing: Any = 0) -> NDArray[Any]:
     return np.where(to_numpy(cells.is_null()), missing, values) if cells.null_count else values
 
 
+def concatenated(parts: Sequence[NDArray[Any]], dtype: Any = None) -> NDArray[Any]:
+    """In Arrow's memory, which is used again. NumPy's is returned to the system under the GIL."""
+    dtype = np.dtype(dtype or parts[0].dtype)
+    memory = pa.allocate_buffer(sum(map(len, parts)) * dtype.itemsize)
+    return np.concatenate(parts, out=np.frombuffer(memory, dtype))
+
+
 def take_runs(
     values: NDArray[Any], edges: NDArray[np.int64], runs: NDArray[np.int64]
 ) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from gpuvar.curves.arrow import described, take_runs, to_arrow
+from gpuvar.curves.arrow import concatenated, described, take_runs, to_arrow
 from gpuvar.curves.ordering import sort_rows
 from gpuvar.curves.sentinels import NINES, may_hold_sentinels, sentinels
 from gpuvar.curves.star_arrays import flatten, flatten_bands
@@ -136,9 +136,9 @@ class LightCurves:
         return cls(
             pa.concat_tables(stars, promote_options="permissive"),
             np.append(0, np.cumsum(np.concatenate([batch.n_points for batch in batches]))),
-            np.concatenate([batch.time for batch in batches]),
-            np.concatenate([batch.mag for batch in batches]),
-            np.concatenate([batch.mag_err for batch in batches]),
+            concatenated([batch.time for batch in batches]),
+            concatenated([batch.mag for batch in batches]),
+            concatenated([batch.mag_err for batch in batches]),
             np.concatenate([batch._bands_among(names) for batch in batches]),
             names,
             np.concatenate([batch.in_magnitudes for batch in batches]),

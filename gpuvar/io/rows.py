@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuvar.curves.arrow import concatenated
+
 KEPT = ""
 UPPER_LIMIT = "upper limit"
 NO_VALUE = "no finite time or brightness"
@@ -69,7 +71,7 @@ class Rows(NamedTuple):
             types = ("i4", "f8", "f8", "f8", "u2", "i4", "u1", "u1", "u1")
             return Rows._make(np.zeros(0, dtype) for dtype in types)
         return Rows._make(
-            np.concatenate(parts, dtype=np.float64 if parts[0].dtype.kind == "f" else None)
+            concatenated(parts, np.float64 if parts[0].dtype.kind == "f" else None)
             for parts in zip(*pieces, strict=True)
         )
 

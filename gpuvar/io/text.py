@@ -14,6 +14,7 @@ import pyarrow.csv as csv
 from numpy.typing import NDArray
 
 from gpuvar.curves import to_arrow
+from gpuvar.curves.arrow import concatenated
 from gpuvar.errors import GpuvarError
 from gpuvar.io.cells import empty_as_null, is_text, matches
 from gpuvar.io.dialect import BLANK, BODY_LINES, SPACES, Dialect, sniff
@@ -32,11 +33,16 @@ SECTION = "#section"
 COMMENTS = re.compile(rb"(?:^[ \t]*#.*\n?)+", re.MULTILINE)
 # A line end inside a quoted cell does not end the line.
 LINE = re.compile(r"""(#.*|(?:[^"\n]+|(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|")*+)(?:\n|\Z)""")
+Text = NDArray[np.uint8]
+"""Bytes, which NumPy searches without holding the GIL."""
 UNDECODED = "\ufffd"
 
 
 def open_text(stream: IO[bytes]) -> Sheet:
-    head = _line_feeds(_read_lines(stream, HEAD_BYTES)).removeprefix(codecs.BOM_UTF8)
+    head = stream.read(HEAD_BYTES)
+    is_whole = len(head) < HEAD_BYTES
+    head += b"" if is_whole else _end_of_row(stream, _bytes(head))
+    head = _line_feeds(head).removeprefix(codecs.BOM_UTF8)
     if b"\0" in head:
         raise GpuvarError("this is a binary file of no known format, or text that is not UTF-8")
     text = head.decode(errors="replace")
@@ -48,52 +54,53 @@ def open_text(stream: IO[bytes]) -> Sheet:
 
     def blocks(columns: Sequence[str]) -> Iterator[Block]:
         parse = _parse_sections if SECTION in columns else _parse
-        block = rest + _read_lines(stream, BLOCK_BYTES)
-        while True:
-            yield Block(len(block) / BYTES_A_POINT, partial(parse, block, dialect, columns))
-            if not (block := _read_lines(stream, BLOCK_BYTES)):
-                return
+
+        def decode(parts: list[Text], journal: Journal) -> pa.Table:
+            return parse(concatenated(parts), dialect, columns, journal)
+
+        parts = [_bytes(rest), *([] if is_whole else _read_rows(stream))]
+        while parts:
+            yield Block(sum(map(len, parts)) / BYTES_A_POINT, partial(decode, parts))
+            parts = [] if is_whole else _read_rows(stream)
 
     def first_rows(columns: Sequence[str]) -> pa.Table:
-        return _parse(rest, dialect, columns, Journal())[:HEAD_ROWS]
+        return _parse(_bytes(rest), dialect, columns, Journal())[:HEAD_ROWS]
 
     return Sheet(dialect.schema, blocks, first_rows, dialect.keywords, dialect.typed)
 
 
-def _read_lines(stream: IO[bytes], size: int) -> bytes:
-    """About `size` bytes that end with a row."""
-    parts = [stream.read(size)]
-    if len(parts[0]) == size:
-        parts.append(stream.readline(MAX_LINE_BYTES))
-        if len(parts[1]) == MAX_LINE_BYTES:
-            raise GpuvarError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-        if sum(map(_count, parts)) % 2:  # A quoted cell runs on to another line.
-            for _ in range(100):
-                parts.append(stream.readline(MAX_LINE_BYTES))
-                if _count(parts[-1]) % 2:
-                    break
-    return b"".join(parts)  # Unlike +, this lets go of the GIL.
+def _read_rows(stream: Any) -> list[Text]:
+    """The parts of a block that ends with a row, or none at the end of the stream."""
+    # Arrow's memory is used again, which spares this thread the faults of fresh pages.
+    text = np.frombuffer(pa.allocate_buffer(BLOCK_BYTES), np.uint8)
+    if (size := stream.readinto(text.data)) < BLOCK_BYTES:
+        return [text[:size]] if size else []
+    return [text, _bytes(_end_of_row(stream, text))]
 
 
-def _bytes(block: bytes) -> NDArray[np.uint8]:
-    """NumPy searches bytes without holding the GIL, and counts them ten times faster."""
+def _end_of_row(stream: IO[bytes], before: Text) -> bytes:
+    end = stream.readline(MAX_LINE_BYTES)
+    if len(end) == MAX_LINE_BYTES:
+        raise GpuvarError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+    if (_count(before, '"') + end.count(b'"')) % 2:  # A quoted cell runs on to another line.
+        for _ in range(100):
+            end += (line := stream.readline(MAX_LINE_BYTES))
+            if line.count(b'"') % 2:
+                break
+    return end
+
+
+def _bytes(block: bytes) -> Text:
     return np.frombuffer(block, np.uint8)
 
 
-def _holds(block: bytes, character: bytes) -> bool:
-    return character in block if len(block) < PLAIN_BYTES else bool(_count(block, character))
-
-
-def _count(block: bytes, character: bytes = b'"') -> int:
-    text = _bytes(block)
+def _count(text: Text, character: str) -> int:
     tiles = (text[at : at + TILE_BYTES] for at in range(0, len(text), TILE_BYTES))
-    return sum(int(np.count_nonzero(tile == character[0])) for tile in tiles)
+    return sum(int(np.count_nonzero(tile == ord(character))) for tile in tiles)
 
 
-def _has_padded_quote(block: bytes) -> bool:
-    if not _holds(block, b" "):
-        return False
-    return bool(((_bytes(block)[:-1] == ord(" ")) & (_bytes(block)[1:] == ord('"'))).any())
+def _has_padded_quote(text: Text) -> bool:
+    return bool(_count(text, " ") and ((text[:-1] == ord(" ")) & (text[1:] == ord('"'))).any())
 
 
 def _line_feeds(block: bytes) -> bytes:
@@ -101,30 +108,27 @@ def _line_feeds(block: bytes) -> bytes:
 
 
 def _parse_sections(
-    block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal
+    text: Text, dialect: Dialect, columns: Sequence[str], journal: Journal
 ) -> pa.Table:
     columns = [name for name in columns if name != SECTION]
-    sections = COMMENTS.split(_line_feeds(block))
+    sections = map(_bytes, COMMENTS.split(_line_feeds(text.tobytes())))
     tables = [_parse(section, dialect, columns, journal) for section in sections]
     section = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     return pa.concat_tables(tables).append_column(SECTION, to_arrow(section))
 
 
-def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Journal) -> pa.Table:
-    if not (is_ascii := _bytes(block).max(initial=0) < 128):
-        block = block.decode(errors="replace").encode()
-    is_small, has_comments = len(block) < PLAIN_BYTES, _holds(block, b"#")
-    if is_small or has_comments or dialect.separator == SPACES:  # Arrow itself takes any line end.
-        block = _line_feeds(block)
-    if has_comments:
-        block = COMMENTS.sub(b"", block)
-    unfinished = block[block.rfind(b"\n") + 1 :].rpartition(b"\r")[2]
-    if dialect.separator == SPACES:
-        block = _single_spaces(block)
-    quotes = _count(block)
-    is_plain = is_small and not dialect.typed and is_ascii and not quotes
-    if is_plain and (table := _cut_plain(block, dialect, columns)) is not None:
-        return table
+def _parse(given: Text, dialect: Dialect, columns: Sequence[str], journal: Journal) -> pa.Table:
+    text, is_ascii, is_small = given, given.max(initial=0) < 128, len(given) < PLAIN_BYTES
+    if is_small or not is_ascii or dialect.separator == SPACES or _count(given, "#"):
+        block = given.tobytes()
+        block = _line_feeds(block if is_ascii else block.decode(errors="replace").encode())
+        block = COMMENTS.sub(b"", block) if b"#" in block else block
+        block = _single_spaces(block) if dialect.separator == SPACES else block
+        is_plain = is_small and not dialect.typed and is_ascii and b'"' not in block
+        if is_plain and (table := _cut_plain(block, dialect, columns)) is not None:
+            return table
+        text = _bytes(block or b"\n")
+    quotes = _count(text, '"')
     uneven: list[Any] = []
 
     def skip(row: Any) -> str:
@@ -133,9 +137,9 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
         return "skip"
 
     table = csv.read_csv(
-        pa.py_buffer(block or b"\n"),
+        pa.py_buffer(text),
         csv.ReadOptions(
-            column_names=dialect.schema.names, use_threads=False, block_size=len(block) + 2
+            column_names=dialect.schema.names, use_threads=False, block_size=len(text) + 2
         ),
         csv.ParseOptions(
             delimiter=dialect.separator or " ", newlines_in_values=True, invalid_row_handler=skip
@@ -148,14 +152,15 @@ def _parse(block: bytes, dialect: Dialect, columns: Sequence[str], journal: Jour
             check_utf8=False,
         ),
     )
-    if dialect.typed or not is_ascii or (quotes and _has_padded_quote(block)):
+    if dialect.typed or not is_ascii or (quotes and _has_padded_quote(text)):
         arrays = [_tidy(column.combine_chunks(), dialect) for column in table.columns]
         table = pa.Table.from_arrays(arrays, table.column_names)
-    if quotes % 2 and _quote_runs_on(_line_feeds(block), dialect.separator):
+    if quotes % 2 and _quote_runs_on(_line_feeds(text.tobytes()), dialect.separator):
         raise GpuvarError("a quotation mark is never closed: the file is truncated or damaged")
     if uneven:
         last = uneven[-1]
-        is_last = unfinished.decode().split() == last.text.split()
+        unfinished = _line_feeds(given.tobytes()).rpartition(b"\n")[2]
+        is_last = unfinished.decode(errors="replace").split() == last.text.split()
         if is_last and last.actual_columns < last.expected_columns:
             raise GpuvarError(f"the file is truncated: it ends in mid-row, at '{last.text[-40:]}'")
         example = f"{last.expected_columns} cells, such as {uneven[0].text[:60]!r}"

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,6 +28,9 @@ BULK = (".ids", ".fates", ".rows")
 ARROW_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 LEASE_SECONDS = 60.0
 """Where there are no file locks, a run that has been silent for so long is taken for dead."""
+
+_remembered = lru_cache(16)(filesystem)
+"""For a local folder, whose file system has no listings that could go stale."""
 
 
 def digest(*values: Any) -> str:
@@ -48,7 +52,7 @@ class Store:
         return f"{self.root.rstrip('/')}/{name}"
 
     def locate(self, name: str = "") -> tuple[Any, str]:
-        system, root = filesystem(self.root)
+        system, root = (_remembered if self.is_local else filesystem)(self.root)
         return system, f"{root.rstrip('/')}/{name}".rstrip("/")
 
     def names(self, folder: str = "") -> set[str]:

@@ -2,9 +2,9 @@
 
     python bench/host_files.py
 
-A job that does nothing goes from a long table to a result of forty columns. Threads share the total
-CPU time. They cannot share the time of the thread that hands batches on, nor the time for which
-the GIL is held, which py-spy samples.
+A job that does nothing goes from a long table to a result. Threads share the total CPU time. They
+cannot share that of the thread that hands batches on, nor the time for which the GIL is held, which
+py-spy samples.
 """
 
 import json

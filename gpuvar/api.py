@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpuvar.batching import run_job
+from gpuvar.batching import Job, run_job
 from gpuvar.crossmatch import with_stars
 from gpuvar.device import Device, select_device
 from gpuvar.io import read
@@ -34,7 +34,7 @@ def classify(
     """
     recipe = open_model(model, PeriodRange(min_period, max_period), rules, priors)
     job = with_stars(recipe.classify, stars, deredden)
-    return run_job(job, read(curves), select_device(device, threads))
+    return _run(job, curves, select_device(device, threads))
 
 
 def extract_features(
@@ -51,4 +51,8 @@ def extract_features(
     """The features from which the model classifies each star."""
     recipe = open_model(model, PeriodRange(min_period, max_period))
     job = with_stars(recipe.features, stars, deredden)
-    return run_job(job, read(curves), select_device(device, threads))
+    return _run(job, curves, select_device(device, threads))
+
+
+def _run(job: Job, curves: Any, device: Device) -> pa.Table:
+    return run_job(job, read(curves, threads=device.threads), device)

@@ -2,7 +2,6 @@
 
 import platform
 import time
-from importlib.metadata import distributions
 from typing import Annotated
 
 from typer import Exit, Option
@@ -52,6 +51,8 @@ def doctor() -> None:
 
     Example: gpuvar doctor
     """
+    from importlib.metadata import distributions
+
     from gpuvar.api import classify
     from gpuvar.diagnostics import MIN_AGREEMENT, agreement
     from gpuvar.models.scoring import evaluate

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io import fits
 from gpuvar.io.cells import empty_as_null
 from gpuvar.io.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Sheet, distinct, plain
 from gpuvar.io.sources import Source
 from gpuvar.io.text import open_text
+
+FITS_BLOCK = 2880
 
 
 def open_sheet(source: Source, on_gpu: bool = False) -> Sheet:
@@ -29,14 +30,9 @@ def open_sheet(source: Source, on_gpu: bool = False) -> Sheet:
     if start.startswith(b"ARROW1"):
         return table_sheet(pa.ipc.open_file(source.stream).read_all())
     if start.startswith(b"SIMPLE  ="):
-        if len(content := source.stream.read()) % fits.BLOCK:
-            raise EOFError
-        return fits.plain_sheet(content) or _astropy_fits(content)
+        return _fits(source.stream.read())
     if b"<VOTABLE" in start or start.startswith(b"<?xml"):
-        from gpuvar.io import votable
-
-        if (table := votable.plain_table(content := source.stream.read())) is not None:
-            return table_sheet(table)
+        content = source.stream.read()
         return _astropy_file(content, format="votable", table_id=0, use_names_over_ids=True)
     if start.startswith(b"\\") or (start.startswith(b"|") and _is_ipac(source.stream)):
         return _astropy_file(source.stream.read(), format="ascii.ipac", guess=False)
@@ -50,12 +46,14 @@ def _is_ipac(stream: IO[bytes]) -> bool:
     return any(line.strip() and b"|" not in line for line in lines)
 
 
-def _astropy_fits(content: bytes) -> Sheet:
-    from astropy.io import fits as astropy_fits
+def _fits(content: bytes) -> Sheet:
+    from astropy.io import fits
     from astropy.table import Table
 
-    with warnings.catch_warnings(action="ignore"), astropy_fits.open(io.BytesIO(content)) as hdus:
-        tables = astropy_fits.BinTableHDU | astropy_fits.TableHDU
+    if len(content) % FITS_BLOCK:
+        raise EOFError
+    with warnings.catch_warnings(action="ignore"), fits.open(io.BytesIO(content)) as hdus:
+        tables = fits.BinTableHDU | fits.TableHDU
         hdu = next((h for h in hdus if isinstance(h, tables)), None)
         if hdu is None:
             raise GpuvarError("this FITS file holds no table: it is an image, or truncated")

@@ -27,7 +27,7 @@ def decoded(table: pa.Table) -> pa.Table:
 
 
 def astropy_header(schema: pa.Schema) -> list[str]:
-    """The columns in the YAML that astropy reads from ECSV, Parquet and FITS. JSON is YAML."""
+    """The columns in the YAML that astropy reads from ECSV and Parquet. JSON is YAML."""
     lines = ["datatype:"]
     for field in schema:
         is_number = pa.types.is_integer(field.type) or pa.types.is_boolean(field.type)

@@ -1,17 +1,20 @@
-"""A writer for each output format. All but that of FITS write as the tables come."""
+"""A writer for each output format. All but those of FITS and VOTable write as the tables come."""
 
+import warnings
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO
+from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
 
 from gpuvar.batching import joined
-from gpuvar.io import cells, fits
-from gpuvar.io.fields import astropy_header, decoded
+from gpuvar.errors import GpuvarError
+from gpuvar.io import cells
+from gpuvar.io.fields import astropy_header, decoded, notes
 from gpuvar.io.threads import Step, Threads
 
 ROW_GROUP_ROWS = 1 << 15
@@ -53,16 +56,57 @@ def _ecsv(schema: pa.Schema, tables: Tables, file: IO[bytes], threads: Threads) 
     _write_text(tables, partial(_lines, _with_python_booleans), file, threads)
 
 
-def _votable(schema: pa.Schema, tables: Tables, file: IO[bytes], threads: Threads) -> None:
-    from gpuvar.io import votable
+def _to_astropy(tables: Tables, text: type) -> Any:
+    from astropy.table import MaskedColumn, Table
 
-    file.write(votable.opening(schema))
-    _write_text(tables, votable.rows, file, threads)
-    file.write(votable.CLOSING)
+    table, columns = decoded(pa.concat_tables(tables)), []
+    for field, column in zip(table.schema, table.columns, strict=True):
+        array, spare = column.combine_chunks(), None
+        values: np.ndarray
+        if cells.is_text(field.type) or pa.types.is_null(field.type):
+            strings = array.cast(pa.string()).cast(pa.binary() if text is bytes else pa.string())
+            values = np.array([value or text() for value in strings.to_pylist()], text)
+            spare = text()
+        else:
+            values = cells.to_numpy(array)
+            if values.dtype == np.int8:  # astropy would write it to FITS as true and false.
+                values = values.astype(np.int16)
+            if values.dtype.kind in "iu":  # FITS marks a null with a value, which no id may have.
+                spare = (
+                    np.iinfo(values.dtype).min
+                    if values.dtype.kind == "i"
+                    else np.iinfo(values.dtype).max
+                )
+        mask = cells.to_numpy(array.is_null())
+        masked = MaskedColumn(values, field.name, mask, fill_value=spare, **notes(field))
+        columns.append(masked if mask.any() else masked.filled())
+    return Table(columns)
 
 
-def _fits(_schema: pa.Schema, tables: Tables, file: IO[bytes], _: Threads) -> None:
-    file.writelines(fits.encoded(decoded(pa.concat_tables(tables))))
+def _fits(schema: pa.Schema, tables: Tables, file: IO[bytes], _: Threads) -> None:
+    table = _to_astropy(tables, bytes)
+    for number, field in enumerate(schema, 1):  # Where TOPCAT looks for descriptions.
+        if description := notes(field).get("description"):
+            table.meta[f"TCOMM{number}"] = description.encode("ascii", "replace").decode()
+    with warnings.catch_warnings(action="ignore"):
+        table.write(file, format="fits")
+
+
+def _votable(_schema: pa.Schema, tables: Tables, file: IO[bytes], _: Threads) -> None:
+    table = _to_astropy(map(_signed, tables), str)
+    with warnings.catch_warnings(action="ignore"):
+        table.write(file, format="votable")
+
+
+def _signed(table: pa.Table) -> pa.Table:
+    """A VOTable has no unsigned integers but bytes."""
+    wide = (pa.uint16(), pa.uint32(), pa.uint64())
+    try:
+        return table.cast(
+            pa.schema(f.with_type(pa.int64()) if f.type in wide else f for f in table.schema)
+        )
+    except pa.ArrowInvalid:
+        raise GpuvarError("a VOTable's integers have 63 bits; choose another format") from None
 
 
 def _write_text(

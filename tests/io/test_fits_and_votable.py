@@ -1,4 +1,4 @@
-"""gpuvar's own reading and writing of FITS and VOTable, against astropy's."""
+"""Types, nulls and descriptions survive FITS and VOTable, in both directions."""
 
 import io
 
@@ -12,8 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpuvar.curves import described
-from gpuvar.io import fits, read, votable
-from gpuvar.io.journal import Journal
+from gpuvar.io import read
 from gpuvar.io.results import read_table, write
 
 FORMATS = {"fits": "fits", "vot": "votable"}
@@ -29,25 +28,23 @@ def astropy_table():
 
 
 def test_plain_tables_are_read_as_astropy_wrote_them():
-    table, contents = astropy_table(), {name: io.BytesIO() for name in FORMATS.values()}
-    for name, content in contents.items():
-        table.write(content, format=name)
-    sheet = fits.plain_sheet(contents["fits"].getvalue())
-    (from_fits,) = sheet.read(sheet.schema.names, Journal())
-    for found in (from_fits, votable.plain_table(contents["votable"].getvalue())):
+    table = astropy_table()
+    for suffix, name in FORMATS.items():
+        table.write(f"plain.{suffix}", format=name)
+        found = read_table(f"plain.{suffix}")
         assert found.to_pydict() == {name: table[name].tolist() for name in table.colnames}
         assert found.schema.field("d").metadata[b"unit"] == b"mag"
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-def test_what_is_not_plain_goes_to_astropy(suffix):
+def test_a_row_may_hold_a_whole_curve(suffix):
     ids = np.array([1, 2], "u4" if suffix == "fits" else "i4")
     table = Table({"id": ids, "time": [[1.0, 2.0], [3.0, 4.0]], "mag": [[5.0, 6.0], [7.0, 8.0]]})
     table.write(f"lists.{suffix}", format=FORMATS[suffix])
     assert read(f"lists.{suffix}").mag.tolist() == [5, 6, 7, 8]
 
 
-def test_scaled_and_binary_cells_go_to_astropy():
+def test_scaled_and_binary_cells_are_read():
     table = Table({"time": [1.0, 2.0], "mag": np.array([1400, 1500], "i2")})
     table.write("binary.vot", format="votable", tabledata_format="binary2")
     assert read_table("binary.vot")["mag"].to_pylist() == [1400, 1500]

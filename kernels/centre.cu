@@ -1,23 +1,8 @@
 // Removes each band's weighted mean. Unlike `prepare`, it leaves tails and weights as they are.
 #include "centred.cuh"
+#include "rows.cuh"
 
 constexpr int FEWEST_CENTRED = 3;  // points in a band; fewer say nothing once its mean is removed
-
-// Lists the j below n that have weight, in order, and returns their number.
-DEVICE int weighted_rows(const double* weight, int n, int* rows) {
-  SHARED int of_thread[128];  // as many as the kernel has
-  const int share = (n - 1) / thread_count() + 1, first = thread_index() * share, stop = lesser(first + share, n);
-  barrier();
-  int count = 0, place = 0;
-  for (int j = first; j < stop; ++j) count += weight[j] > 0;
-  of_thread[thread_index()] = count;
-  const int total = block_sum(count);
-  for (int thread = 0; thread < thread_index(); ++thread) place += of_thread[thread];
-  for (int j = first; j < stop; ++j)
-    if (weight[j] > 0) rows[place++] = j;
-  barrier();
-  return total;
-}
 
 // With `choosy`, it takes only the stars and rows that `prepare` took, and with `main_band` only
 // that band. A row without a magnitude is left out. `clip` is the share of each band's magnitudes
@@ -51,8 +36,8 @@ DEVICE void centre(int job,
   const double reach = 0.501 * taken.span;
   each_in_lanes(n_rows, [&](int, int j) { weight[j] = mag[j] == mag[j], value[j] = mag[j] == mag[j] ? mag[j] : 0; });
   for (int j : each(choosy ? n_rows : 0)) {
-    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
-    if (repeat || absolute(time[j] - taken.origin) > reach || (main_band && band[j] != taken.band)) weight[j] = 0;
+    const bool mistyped = absolute(time[j] - taken.origin) > reach;
+    if (is_repeat(time, mag, band, j) || mistyped || (main_band && band[j] != taken.band)) weight[j] = 0;
   }
   int left = sum_over(n_rows, [&](int j) { return int(weight[j] > 0); });
   const auto has_err = [&](int j) { return (weight[j] > 0) & (mag_err[j] > 0); };
@@ -93,7 +78,7 @@ DEVICE void centre(int job,
   star.scale = sqrt(sum_over(n_rows, [&](int j) { return weight[j] * value[j] * value[j]; }) / total);
   if (!(star.scale > 0 && star.scale < 1e150)) return;
 
-  const int n = star.n = weighted_rows(weight, n_rows, rows);
+  const int n = star.n = list_rows(n_rows, [&](int j) { return weight[j] > 0; }, rows);
   star.origin = time[rows[0]], star.span = time[rows[n - 1]] - star.origin;
   const double gain = 1 / star.scale, share = 1 / total;
   for (int i : each(n))

@@ -5,7 +5,7 @@
 constexpr int MAX_ORDER = 16;
 constexpr int MAX_TERMS = 2 * MAX_ORDER + 1;  // the constant, then the cosine and sine of each harmonic
 constexpr double DEGENERATE = 1e-11;          // A term with less variance of its own is left out.
-constexpr int TURNED_VECTORS = WIDTH == 1 ? 256 : 512 / WIDTH;
+constexpr int TURNED_VECTORS = WIDTH == 1 ? 256 : 32;
 
 template <class T> struct Turn {
   T re, im;

@@ -1,6 +1,5 @@
 // Removes each band's weighted mean. Unlike `prepare`, it leaves tails and weights as they are.
 #include "centred.cuh"
-#include "rows.cuh"
 
 constexpr int FEWEST_CENTRED = 3;  // points in a band; fewer say nothing once its mean is removed
 
@@ -36,8 +35,8 @@ DEVICE void centre(int job,
   const double reach = 0.501 * taken.span;
   each_in_lanes(n_rows, [&](int, int j) { weight[j] = mag[j] == mag[j], value[j] = mag[j] == mag[j] ? mag[j] : 0; });
   for (int j : each(choosy ? n_rows : 0)) {
-    const bool mistyped = absolute(time[j] - taken.origin) > reach;
-    if (is_repeat(time, mag, band, j) || mistyped || (main_band && band[j] != taken.band)) weight[j] = 0;
+    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
+    if (repeat || absolute(time[j] - taken.origin) > reach || (main_band && band[j] != taken.band)) weight[j] = 0;
   }
   int left = sum_over(n_rows, [&](int j) { return int(weight[j] > 0); });
   const auto has_err = [&](int j) { return (weight[j] > 0) & (mag_err[j] > 0); };
@@ -78,7 +77,7 @@ DEVICE void centre(int job,
   star.scale = sqrt(sum_over(n_rows, [&](int j) { return weight[j] * value[j] * value[j]; }) / total);
   if (!(star.scale > 0 && star.scale < 1e150)) return;
 
-  const int n = star.n = list_rows(n_rows, [&](int j) { return weight[j] > 0; }, rows);
+  const int n = star.n = list_where(n_rows, rows, [&](int j) { return weight[j] > 0; });
   star.origin = time[rows[0]], star.span = time[rows[n - 1]] - star.origin;
   const double gain = 1 / star.scale, share = 1 / total;
   for (int i : each(n))

@@ -56,6 +56,7 @@ def find_periods(
     periods, each found with those before it removed.
     """
     job = period_job(method, PeriodRange(min_period, max_period), peaks, prewhiten)
-    curves = read(curves)
-    device = paced(select_device(device, threads), method, len(curves))
+    device = select_device(device, threads)
+    curves = read(curves, threads=device.threads)
+    device = paced(device, method, len(curves))
     return run_job(with_stars(job, stars, deredden), curves, device)

@@ -49,7 +49,7 @@ def periodogram(
     star that is constant or has under 3 points gets NaN. `out` may be a memory map.
     """
     statistic = methods.statistic(method, **settings)
-    curves, device = read(curves), select_device(device, threads)
+    curves, device = read(curves, threads=threads), select_device(device, threads)
     frequency, step = _checked(frequency, len(curves))
     count = frequency.shape[-1]
     if curves.n_points.max(initial=0) > (most := constant("MAX_POINTS")):

@@ -1,11 +1,12 @@
 """`classify` and `features` with the asassn model, and those of its stages that have a peer.
 
-The model runs three searches and the window's. The peer of the whole job only finds a periodogram.
+The peer of the whole job only finds the paper's three periodograms.
 """
 
 from contextlib import redirect_stdout
 from functools import cache, lru_cache, partial
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from gpuvar.models.forest import Forest
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.series import Series
 from speed.loads import HUGE, MANY, ONE, THOUSAND, Load, Star, scratch
-from speed.peers import lomb_scargle
+from speed.rows.period_methods import paper_searches
 from speed.timing import Bench
 
 HUNDRED = Load(100, 300)
@@ -102,15 +103,15 @@ def rows(bench: Bench) -> None:
             ours = bench.whole(
                 lambda job=job, load=load: job(load.curves, model="asassn", device=device)
             )
-            bench.row(f'`{job.__name__}(model="asassn")`', load, ours, lomb_scargle(bench, load))
+            bench.row(f'`{job.__name__}(model="asassn")`', load, ours, paper_searches(bench, load))
     for command, load in (("classify", ONE), ("classify", HUNDRED), ("features", HUNDRED)):
         ours = bench.command(command, load.file, "--model", "asassn", "-o", scratch() / "o.parquet")
         bench.row(f"`gpuvar {command} --model asassn`", load, ours)
     if find_spec("upsilon"):
-        for model in ("general", "asassn"):
-            ours = bench.whole(lambda m=model: gpuvar.classify(HUNDRED.file(), None, m, device))
-            theirs = {"UPSILoN's features": bench.per_star(HUNDRED, _upsilon)}
-            bench.row(f"File to class, {model} model", HUNDRED, ours, theirs)
+        for model, load in (*product(["general"], (ONE, HUNDRED, HUGE)), ("asassn", HUNDRED)):
+            ours = bench.whole(lambda m=model, x=load: gpuvar.classify(x.file(), None, m, device))
+            theirs = {"UPSILoN's features": bench.per_star(load, _upsilon)}
+            bench.row(f"File to class, {model} model", load, ours, theirs)
 
     for load in (THOUSAND, MANY, HUGE):
         theirs = {"light-curve": bench.whole(lambda load=load: _light_curve_statistics(load)())}

@@ -71,6 +71,12 @@ def together(*parts: Mapping[str, Timer]) -> dict[str, Timer]:
     return {"the fastest of each part": lambda: sum(min(t() for t in p.values()) for p in parts)}
 
 
+def paper_searches(bench: Bench, load: Load) -> dict[str, Timer]:
+    """The three periodograms of the ASAS-SN paper."""
+    boxes = folding_peers(bench, load, "bls", MAX_FREQUENCY * load.days * OVERSAMPLING)
+    return together(lomb_scargle(bench, load), lomb_scargle(bench, load, 5), boxes)
+
+
 def some_stars(bench: Bench, load: Load, stars: int, work: partial, scale: float = 1) -> Timer:
     """The work on so many of the load's stars, scaled to all. A GPU gets more."""
     stars = min(stars * (10 if bench.gpu else 1), load.stars) if load.points else load.stars
@@ -117,8 +123,7 @@ def searches(bench: Bench) -> None:
             if method in FOLDING:
                 peers = folding_peers(bench, load, method, widths * SEARCHES[method].oversampling)
             elif method == "asassn":
-                boxes = folding_peers(bench, load, "bls", widths * OVERSAMPLING)
-                peers = together(lomb_scargle(bench, load), lomb_scargle(bench, load, 5), boxes)
+                peers = paper_searches(bench, load)
             else:
                 peers = lomb_scargle(bench, load, 1 if method == "gls" else 5)
             timer = some_stars(bench, load, stars, search)

@@ -59,7 +59,7 @@ template <int DEPTH, int MIN_LEAF> struct RegressionForest {
     for (int done = 0; done < n; done += AHEAD) {
       Held entries[AHEAD];
       UNROLL for (int k = 0; k < AHEAD; ++k) {
-        const int i = point(lesser(done + k, n - 1));
+        const int i = point(k ? lesser(done + k, n - 1) : done);
         entries[k] = {get(draws, i), get(sums, i), get(marks, i), values[i]};
       }
       UNROLL for (int k = 0; k < AHEAD; ++k)

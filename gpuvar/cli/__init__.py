@@ -1,8 +1,11 @@
 """The command line. Commands import their work when they run, to keep `--help` quick."""
 
+import atexit
+import gc
 import inspect
 import sys
 import textwrap
+import threading
 from collections.abc import Callable
 from typing import Annotated
 
@@ -62,7 +65,17 @@ def _options(
     pass
 
 
+def _spare_collections() -> None:
+    """Collecting garbage among the imports, and again at exit, took a third of a short command."""
+    gc.disable()
+    resume = threading.Timer(1, gc.enable)
+    resume.daemon = True
+    resume.start()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_collections()
     try:
         app()
     except (GpuvarError, OSError) as error:

@@ -52,7 +52,10 @@ def _fits(content: bytes) -> Sheet:
 
     if len(content) % FITS_BLOCK:
         raise EOFError
-    with warnings.catch_warnings(action="ignore"), fits.open(io.BytesIO(content)) as hdus:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        fits.open(io.BytesIO(content), character_as_bytes=True) as hdus,
+    ):
         tables = fits.BinTableHDU | fits.TableHDU
         hdu = next((h for h in hdus if isinstance(h, tables)), None)
         if hdu is None:

@@ -53,5 +53,5 @@ models: general-model .venv/test-tools
 	$(BIN)/python -m gpuvar.lpv.fitting.shipped $(DATA) -o gpuvar/models/shipped/lpv --threads 1
 
 bench: install
-	$(PIP) nifty-ls
+	$(PIP) light-curve nifty-ls
 	$(BIN)/python bench/classify.py $(DATA)/crts_south/lightcurves.parquet

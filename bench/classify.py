@@ -1,4 +1,4 @@
-"""Times `gpuvar classify`, file to catalogue, beside the periodograms of nifty-ls.
+"""Times `gpuvar classify`, file to catalogue, beside the periodograms of its peers.
 
 Usage: python bench/classify.py LIGHTCURVES [--device cuda]
 """
@@ -9,15 +9,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-import nifty_ls
 import numpy as np
+from speed.loads import Star
+from speed.peers import MAX_FREQUENCY, OVERSAMPLING, cuperiod_gls, light_curve, nifty
 
 import gpuvar
 
 PEER_CURVES = 400
-MAX_FREQUENCY, OVERSAMPLING = 20, 5
 
 
 def run_command(*arguments):
@@ -30,19 +31,31 @@ def run_command(*arguments):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def nifty_rate(curves):
-    """Periodograms a second on one thread, for a seeded sample of curves already in memory."""
+def light_curve_part(star, frequency):
+    """Its grid is a power of two long. Returns the share of it that was asked for."""
+    count = 1 << (len(frequency) - 1).bit_length()
+    light_curve(star, frequency[0], count)
+    return len(frequency) / count
+
+
+def peer_rates(curves, gpu):
+    """Periodograms a second, for a seeded sample of curves already in memory."""
+    peers = {"nifty-ls": nifty, "nifty-ls, tuned": partial(nifty, tuned=True)}
+    if gpu:
+        peers |= {"nifty-ls on the GPU": partial(nifty, gpu=True), "cuPeriod": cuperiod_gls}
+    peers["light-curve"] = light_curve_part
     sample = curves.take(np.random.default_rng(0).choice(len(curves), PEER_CURVES))
-    columns = (np.split(x, sample.offsets[1:-1]) for x in (sample.time, sample.mag, sample.mag_err))
-    seconds = []
-    for times, mags, errs in zip(*columns, strict=True):
-        count = int(MAX_FREQUENCY * OVERSAMPLING * np.ptp(times))
-        start = time.perf_counter()
-        nifty_ls.lombscargle(
-            times, mags, errs, fmin=0.001, fmax=MAX_FREQUENCY, Nf=count, nthreads=1
-        )
-        seconds.append(time.perf_counter() - start)
-    return 1 / np.mean(seconds[5:])  # The first calls load its libraries.
+    columns = (sample.time, sample.mag, sample.mag_err, sample.band)
+    stars = list(map(Star, *(np.split(x, sample.offsets[1:-1]) for x in columns)))
+    for name, peer in peers.items():
+        seconds = []
+        for star in stars:
+            step = 1 / (OVERSAMPLING * np.ptp(star.time))
+            frequency = step * np.arange(1, int(MAX_FREQUENCY / step))
+            start = time.perf_counter()
+            share = peer(star, frequency)
+            seconds.append((time.perf_counter() - start) * (share if np.isscalar(share) else 1))
+        yield name, 1 / np.mean(seconds[5:])  # The first calls load its libraries.
 
 
 def main():
@@ -60,8 +73,10 @@ def main():
             for n in options.threads
         ]
     curves = gpuvar.read(options.lightcurves)
-    peer = nifty_rate(curves)
-    print(f"nifty-ls, one thread: {peer:,.1f} periodograms a second")
+    peers = dict(peer_rates(curves, options.device == "cuda"))
+    for name, rate in peers.items():
+        print(f"{name}: {rate:,.1f} periodograms a second")
+    peer = peers["nifty-ls"]
     for threads, (seconds, memory) in zip(options.threads, runs, strict=True):
         rate = len(curves) / seconds
         print(

@@ -24,6 +24,8 @@ N, CANDIDATES = THOUSAND.points, constant("CANDIDATES")
 GRID = constant("OVERSAMPLING") * THOUSAND.days * 20
 SINCOS, ROUGH_SINCOS = 30, 20
 """Operations for a phase, its cosine and its sine; and for those of the screen."""
+OVER_PRODUCT = 1.5
+"""A matrix product uses a core's two multiply-add units, and Zen 5 has two adders beside them."""
 EXCHANGES = N / 2 * ceil(log2(N)) * (ceil(log2(N)) + 1) / 2
 """Of a bitonic sort. Each is two operations, and moves four keys."""
 
@@ -36,7 +38,7 @@ def fourier_sums(order: int) -> float:
 def screen_work() -> tuple[float, float]:
     rows = constant("SHORT_ROWS")
     columns = GRID / (rows * 3 / 4)
-    each = 5 * rows * log2(rows) + N * (ROUGH_SINCOS + 16)
+    each = 4 * rows * log2(rows) + N * (ROUGH_SINCOS + 16)
     return columns * each + 8 * GRID, columns * rows * 8 * 2 * log2(rows) / 3 + 16 * GRID
 
 
@@ -98,7 +100,7 @@ def best_seconds(call) -> float:
 
 def main() -> None:
     square, source = np.ones((768, 768), np.float32), np.ones(1 << 18, np.uint8)
-    peak = 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
+    peak = OVER_PRODUCT * 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
     target = source.copy()
     bandwidth = 2 * source.nbytes / best_seconds(lambda: np.copyto(target, source))
     curves = THOUSAND.curves

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import AutoMinorLocator, FuncFormatter, LogLocator, MaxNLocator
+from matplotlib.ticker import AutoMinorLocator, FuncFormatter, MaxNLocator, NullFormatter
 
 from gpuvar.errors import GpuvarError
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.plots.palette import BLUE, CLASSES, GREY, INK, RED, colours_of
 from gpuvar.plots.selection import class_names
 from gpuvar.plots.star import Star
-from gpuvar.plots.ticks import add_minor_ticks
 
 MAX_CLASSES = 10
 MAX_ERROR_BARS, MAX_VECTOR_POINTS = 3000, 5000
@@ -105,7 +104,7 @@ def periodogram(axes: Axes, star: Star, limits: PeriodRange) -> None:
     axes.set(xscale="log", xlim=(period[-1], period[0]), ylim=(0, top))
     axes.set(xlabel="Period (d)", ylabel="Lomb-Scargle power")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda days, _: f"{days:g}"))
-    add_minor_ticks(axes.xaxis, LogLocator(subs="auto"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
     if period[0] < 20 * period[-1]:
         axes.xaxis.set_major_locator(MaxNLocator(5))
     legend(axes, [*keys, _key("window", "#cccccc", "s")])
@@ -159,7 +158,7 @@ def _points(axes: Axes, star: Star, copies: list[np.ndarray], size: float) -> No
         axes.set(ylim=(low, high), ylabel="Difference flux")
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     for axis in (axes.xaxis, axes.yaxis):
-        add_minor_ticks(axis, AutoMinorLocator())
+        axis.set_minor_locator(AutoMinorLocator())
     axes.ticklabel_format(useOffset=False)
 
 

@@ -14,7 +14,6 @@ from gpuvar import GpuvarError, LightCurves
 from gpuvar.io.results import write
 from gpuvar.plots.figure import sheet_figure
 from gpuvar.plots.star import Star
-from gpuvar.plots.ticks import MinorTicks
 
 PERIOD = 0.613
 NIGHTS = 58_000 + np.sort(np.random.default_rng(0).choice(900, 300, replace=False))
@@ -172,12 +171,3 @@ def test_a_sheet_names_its_bands_and_its_scale():
     curve = gpuvar.read(pa.table(table | {"band": ["g", "r"] * 150}))
     figure = sheet_figure([Star.of(curve, {"status": "ok", "period": PERIOD})] * 2)
     assert {"g", "r", "Magnitude"} <= set(words(figure).splitlines())
-
-
-def test_minor_ticks_follow_the_limits():
-    figure = gpuvar.plot(gpuvar.simulate(1, 60)[0])
-    (fold,) = (axes for axes in figure.axes if axes.get_label() == "fold")
-    fold.set_xlim(0, 0.5)
-    figure.draw_without_rendering()
-    bottom = next(line for line in fold.lines if isinstance(line, MinorTicks))
-    np.testing.assert_allclose(bottom.get_xdata(), np.arange(6) / 10, atol=1e-9)

@@ -94,7 +94,7 @@ class Forest:
         splits, index = self.feature >= 0, np.arange(len(self.feature), dtype=np.int32)
         before = np.cumsum(splits, dtype=np.int32) - splits
         nodes = np.zeros(len(splits), dtype("TreeNode"))
-        nodes["threshold"] = np.where(splits, np.append(self.threshold, 0).take(before), np.inf)
+        nodes["threshold"] = np.where(splits, np.pad(self.threshold, (0, 1)).take(before), np.inf)
         nodes["feature"] = feature_columns(self.features, names).take(self.feature)
         nodes["child"] = np.where(splits, self.trees + 2 * before, index)
         nodes["leaf"] = index - before

@@ -41,6 +41,8 @@ def main() -> None:
     print("| --- | --- | --- | --- | --- | --- |")
     for module in pkgutil.iter_modules([str(folder / "rows")]):
         import_module(f"speed.rows.{module.name}").rows(bench)
+    if not bench.rows:
+        sys.exit(f"no row matches {options.only!r}")
 
 
 if __name__ == "__main__":

@@ -3,9 +3,13 @@
 import atexit
 import gc
 import inspect
+import math
+import os
+import signal
 import sys
 import textwrap
 import threading
+import time
 from collections.abc import Callable
 from typing import Annotated
 
@@ -74,7 +78,25 @@ def _spare_collections() -> None:
     atexit.register(gc.freeze)
 
 
+def _end_at_second_interrupt() -> None:
+    """Python answers Ctrl-C only between kernels, and one star can take minutes to fold."""
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
+
+    def watch() -> None:
+        first = math.inf
+        while True:
+            if os.read(signals, 1)[0] == signal.SIGINT:
+                first = min(first, time.monotonic())
+                if time.monotonic() > first + 1:  # A launcher may pass one key press on twice.
+                    os._exit(128 + signal.SIGINT)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def main() -> None:
+    _end_at_second_interrupt()
     _spare_collections()
     try:
         app()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpuvar.cli.inputs import reads_curves
+from gpuvar.cli.options import Threads
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,6 +25,7 @@ def convert(
             "--output", "-o", metavar="OUT", help="A .parquet, .csv, .ecsv, .fits or .vot file."
         ),
     ] = None,
+    threads: Threads = None,
 ) -> None:
     """Write what the readers understood as one long table, and say what they dropped.
 
@@ -31,7 +33,7 @@ def convert(
     """
     from gpuvar.io import results
 
-    results.write(_long_tables(reader), output)
+    results.write(_long_tables(reader), output, threads)
 
 
 def _long_tables(reader: "Reader") -> Iterator["pa.Table"]:

@@ -32,7 +32,9 @@ SECTION = "#section"
 """A column that a format may ask for: how many runs of comment lines stand above the row."""
 COMMENTS = re.compile(rb"(?:^[ \t]*#.*\n?)+", re.MULTILINE)
 # A line end inside a quoted cell does not end the line.
-LINE = re.compile(r"""(#.*|(?:[^"\n]+|(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|")*+)(?:\n|\Z)""")
+QUOTED = r'(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"'
+LINE = re.compile(rf"""(#.*|(?:[^"\n]+|{QUOTED}|")*+)(?:\n|\Z)""")
+QUOTED_OR_COMMENT = re.compile(rf"({QUOTED})|^[ \t]*#.*\n?".encode(), re.MULTILINE)
 Text = NDArray[np.uint8]
 """Bytes, which NumPy searches without holding the GIL."""
 UNDECODED = "\ufffd"
@@ -122,7 +124,8 @@ def _parse(given: Text, dialect: Dialect, columns: Sequence[str], journal: Journ
     if is_small or not is_ascii or dialect.separator == SPACES or _count(given, "#"):
         block = given.tobytes()
         block = _line_feeds(block if is_ascii else block.decode(errors="replace").encode())
-        block = COMMENTS.sub(b"", block) if b"#" in block else block
+        if b"#" in block and COMMENTS.search(block):
+            block = QUOTED_OR_COMMENT.sub(rb"\1", block)
         block = _single_spaces(block) if dialect.separator == SPACES else block
         is_plain = is_small and not dialect.typed and is_ascii and b'"' not in block
         if is_plain and (table := _cut_plain(block, dialect, columns)) is not None:

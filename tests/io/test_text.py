@@ -186,3 +186,9 @@ def test_small_files_are_cut_as_arrow_cuts_them(rows):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "PLAIN_BYTES", 0)
         assert parse() == quick
+
+
+def test_a_line_of_a_quoted_cell_is_no_comment(tmp_path):
+    rows = '1.5,14.1,"a\n#b"\n# a "comment\n2.5,14.2,ok\n3.5,14.3,"c\n#d"\n4.5,14.4,ok\n'
+    (path := tmp_path / "notes.csv").write_text(f"time,mag,note\n{rows}")
+    assert read(path).mag.tolist() == [14.1, 14.2, 14.3, 14.4]

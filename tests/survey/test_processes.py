@@ -9,9 +9,12 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from survey.dumps import CHEAP, GPUVAR, long_table, manifest, parts, rows, run, save
@@ -171,3 +174,17 @@ def test_one_process_needs_no_dask(dump):
     assert subprocess.run(command).returncode == 0
     refused = subprocess.run([*command, "--workers", "2"], capture_output=True, text=True)
     assert refused.returncode == 1 and "Dask is not installed" in refused.stderr
+
+
+def test_a_second_interrupt_ends_a_kernel():
+    draw = np.random.default_rng(0)
+    star = {"time": draw.uniform(0, 2000, 100_000), "mag": draw.normal(14, 0.1, 100_000)}
+    pq.write_table(pa.table(star), "long.parquet")
+    command = "periods long.parquet --method supersmoother --device cpu --threads 1 -o long.csv"
+    with started(command, preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL)) as busy:
+        wait_for(lambda: psutil.Process(busy.pid).cpu_times().user > 3, busy)
+        for _ in range(2):
+            assert busy.poll() is None
+            busy.send_signal(signal.SIGINT)
+            time.sleep(1.5)
+        assert busy.wait(20) == 130

@@ -9,13 +9,14 @@ template <class T> struct VectorSort {
   typedef T Keys __attribute__((vector_size(sizeof(floats))));
   using Lanes = std::make_integer_sequence<int, LANES>;
 
+  // Compilers make shuffles of these lists. gcc has `__builtin_shufflevector` only from version 12.
   template <int... I> static DEVICE Keys reversed(Keys x, std::integer_sequence<int, I...>) {
-    return __builtin_shufflevector(x, x, (LANES - 1 - I)...);
+    return Keys{x[LANES - 1 - I]...};
   }
   // Each lane i without the bit GAP takes the lesser of itself and lane i ^ PARTNER.
   template <int GAP, int PARTNER, int... I> static DEVICE Keys exchange(Keys x, std::integer_sequence<int, I...>) {
-    const Keys y = __builtin_shufflevector(x, x, (I ^ PARTNER)...);
-    return __builtin_shufflevector(x < y ? x : y, x < y ? y : x, (I & GAP ? I + LANES : I)...);
+    const Keys y = {x[I ^ PARTNER]...}, low = x < y ? x : y, high = x < y ? y : x;
+    return Keys{(I & GAP ? high : low)[I]...};
   }
   template <int GAP> static DEVICE Keys merged(Keys x) {
     if constexpr (GAP == 0) return x;

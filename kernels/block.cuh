@@ -45,6 +45,10 @@ template <class T> DEVICE T clamp(T x, T low, T high) { return lesser(greater(x,
 template <class T> DEVICE T absolute(T x) { return greater(x, -x); }
 template <class T> DEVICE T square(T x) { return x * x; }
 DEVICE floats splat(float x) { return x - floats{}; }
+// first, first + 1, ... across the lanes.
+template <class Vector> DEVICE Vector counting_from(int first) {
+  return convert<Vector>(first + from_lanes<ints>([](int i) { return i; }));
+}
 DEVICE floats root(floats x) {
   return from_lanes<floats>([&](int i) { return sqrtf(lane(x, i)); });
 }
@@ -68,13 +72,16 @@ template <class T> DEVICE T block_max(T x) {
   return block_reduce(x, [](T a, T b) { return greater(a, b); });
 }
 
-// The sum of every lane of every thread.
-DEVICE float lane_sum(floats x) {
-  float sum[WIDTH];
-  store(sum, x);
+// The sum of every lane of every thread. The first form uses up an array of WIDTH.
+template <class T> DEVICE T sum_of_lanes(T* sum) {
   UNROLL for (int half = WIDTH / 2; half > 0; half /= 2)
     for (int k = 0; k < half; ++k) sum[k] += sum[k + half];
   return block_sum(sum[0]);
+}
+template <class Vector> DEVICE auto lane_sum(const Vector& x) {
+  decltype(+lane(x, 0)) sum[WIDTH];
+  memcpy(sum, &x, sizeof sum);
+  return sum_of_lanes(sum);
 }
 
 // Calls visit(lane, i) for 0 .. n-1, in a form that a CPU's compiler makes vector code of.
@@ -89,9 +96,7 @@ template <class Visit> DEVICE void each_in_lanes(int n, Visit visit) {
 template <class Term> DEVICE auto sum_over(int n, Term term) {
   decltype(term(0)) sum[WIDTH] = {};
   each_in_lanes(n, [&](int k, int i) { sum[k] += term(i); });
-  UNROLL for (int half = WIDTH / 2; half > 0; half /= 2)
-    for (int k = 0; k < half; ++k) sum[k] += sum[k + half];
-  return block_sum(sum[0]);
+  return sum_of_lanes(sum);
 }
 
 // The first i at which score(i) is highest, for every thread.

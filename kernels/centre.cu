@@ -35,8 +35,7 @@ DEVICE void centre(int job,
   const double reach = 0.501 * taken.span;
   each_in_lanes(n_rows, [&](int, int j) { weight[j] = mag[j] == mag[j], value[j] = mag[j] == mag[j] ? mag[j] : 0; });
   for (int j : each(choosy ? n_rows : 0)) {
-    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
-    if (repeat || absolute(time[j] - taken.origin) > reach || (main_band && band[j] != taken.band)) weight[j] = 0;
+    if (repeats(time, mag, band, j) || absolute(time[j] - taken.origin) > reach || (main_band && band[j] != taken.band)) weight[j] = 0;
   }
   int left = sum_over(n_rows, [&](int j) { return int(weight[j] > 0); });
   const auto has_err = [&](int j) { return (weight[j] > 0) & (mag_err[j] > 0); };

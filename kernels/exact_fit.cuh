@@ -26,15 +26,6 @@ DEVICE Turn<doubles> exact_turn(const doubles& turns) {
   return z * z;
 }
 
-// The sum of every lane of every thread.
-DEVICE double exact_sum(const doubles& x) {
-  double sum[WIDTH];
-  memcpy(sum, &x, sizeof sum);
-  UNROLL for (int half = WIDTH / 2; half > 0; half /= 2)
-    for (int k = 0; k < half; ++k) sum[k] += sum[k + half];
-  return block_sum(sum[0]);
-}
-
 // WIDTH points from `first` on. Lanes past the last have no weight.
 struct PointLanes {
   doubles time, value, weight;
@@ -124,7 +115,7 @@ struct ExactFit {
         at.weighted = z * at.step;
       }
       const auto add_to = [](Turn<double>& total, const Turn<doubles>& part) {
-        const double re = exact_sum(part.re), im = exact_sum(part.im);
+        const double re = lane_sum(part.re), im = lane_sum(part.im);
         if (first_thread()) total.re += re, total.im += im;
       };
       add_to(window[k], w);

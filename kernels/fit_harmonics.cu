@@ -68,8 +68,8 @@ DEVICE void fit_harmonics(int job,
     memcpy(residual, &left, sizeof residual);
     for (int i = 0; i < lesser(WIDTH, n - first); ++i) residuals[rows[first + i]] = residual[i];
   }
-  const double weight = exact_sum(weights), first_moment = exact_sum(first_moments), pull = exact_sum(pulls);
-  const double information = exact_sum(second_moments) - square(first_moment) / weight;
+  const double weight = lane_sum(weights), first_moment = lane_sum(first_moments), pull = lane_sum(pulls);
+  const double information = lane_sum(second_moments) - square(first_moment) / weight;
   const auto squared = [&](int j) { return square(residuals[j] / mag_err[j]); };
   const double total = sum_over(star.n_rows, [&](int j) { return squared(j) >= 0 ? squared(j) : 0; });
   const int counted = sum_over(star.n_rows, [&](int j) { return int((residuals[j] == residuals[j]) & (mag_err[j] > 0)); });

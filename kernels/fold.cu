@@ -67,7 +67,7 @@ DEVICE void fit_model(Point* points, int n, double frequency, Model& model) {
     FourierFit<FOLD_ORDER> fit;
     fit.fit_one(points, n, frequency / (pass + 1), gentle_ridge(n));
     for (int first : each_vector(PHASES)) {
-      const doubles index = first + from_lanes<doubles>([](int i) { return i; });
+      const doubles index = counting_from<doubles>(first);
       const floats value = fit.model(unit_phasors(phase(index, (2.0 - pass) / PHASES)));
       if (pass == 0) store(model.single + first, value);
       else store(model.doubled + first, value + load(model.single + first));

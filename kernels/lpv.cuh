@@ -39,13 +39,11 @@ DEVICE double quick_exp(double x) {
   return y;
 }
 
-DEVICE doubles counting_from(int k) { return convert<doubles>(k + from_lanes<ints>([](int i) { return i; })); }
-
 // power[k] = power_at(first + k * step), with room for a whole vector at its end. Barriers included.
 template <class PowerAt> DEVICE void scan_power(PowerAt power_at, double first, double step, int count, float* power) {
   barrier();
   for (int k : each_vector(count))
-    store(power + k, power_at(first + step * counting_from(k)));
+    store(power + k, power_at(first + step * counting_from<doubles>(k)));
   barrier();
 }
 

@@ -89,7 +89,7 @@ DEVICE void scan_whitened(const Whitener* steps, int n, double step, int count, 
   const auto tabulate = [&](float* table, double first, double spacing, bool scaled) {
     for (int item : each_vector(n * LPV_RUN)) {
       const int j = item / LPV_RUN;
-      const doubles frequency = first + spacing * counting_from(item % LPV_RUN);
+      const doubles frequency = first + spacing * counting_from<doubles>(item % LPV_RUN);
       const Phasors z = unit_phasors(phase(frequency, steps[j].time)) * (scaled ? steps[j].scale : 1);
       store(table + j * LPV_RUN + item, z.re), store(table + (j + 1) * LPV_RUN + item, z.im);
     }

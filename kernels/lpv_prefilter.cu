@@ -42,9 +42,8 @@ DEVICE void lpv_prefilter(int job,
 
   // The rows that `prepare` kept of the main band, which `main` holds in the same order.
   list_where(int(offsets[job + 1] - star.start), rows, [&](int j) {
-    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
     const double day = time[j] - star.origin;
-    return band[j] == star.band && !repeat && day >= main[0].time && day <= main[n - 1].time;
+    return band[j] == star.band && !repeats(time, mag, band, j) && day >= main[0].time && day <= main[n - 1].time;
   });
   for (int i : each(n)) mags[i] = clamp(mag[rows[i]], -1e9, 1e9);
   barrier();

@@ -15,8 +15,7 @@ DEVICE int select_rows(const double* time, const double* mag, const uint8* band,
   const double early = time[few], late = time[n - 1 - few];
   const double margin = n >= MIN_POINTS && late > early ? 2 * (late - early) : HUGE_FLOAT;
   return list_where(n, rows, [&](int j) {
-    const bool repeat = j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
-    return !repeat && time[j] >= early - margin && time[j] <= late + margin;
+    return !repeats(time, mag, band, j) && time[j] >= early - margin && time[j] <= late + margin;
   });
 }
 

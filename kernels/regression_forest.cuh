@@ -69,7 +69,7 @@ template <int DEPTH, int MIN_LEAF> struct RegressionForest {
 
   // A split falls half way between two drawn points, which settles the side of those not drawn.
   DEVICE void draw(const float* x, int n, int tree) const {
-    const ints trees = tree + from_lanes<ints>([](int i) { return i; });
+    const ints trees = counting_from<ints>(tree);
     floats next = splat(HUGE_FLOAT), previous = splat(-HUGE_FLOAT);
     unsigned stride = 1;
     for (int i = n - 1; i >= 0; --i, stride = stride * RFR_LATTICE % RFR_TREES) {

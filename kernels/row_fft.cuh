@@ -5,10 +5,6 @@
 
 constexpr int SLICE = WIDTH == 1 ? 8 : 1;  // `Phasors` in a row
 
-DEVICE floats lane_numbers() {
-  return from_lanes<floats>([](int i) { return i; });
-}
-
 // x[k] = sum_j x[j] exp(2 pi i j k / RADIX), for a RADIX of 2, 4 or 8.
 template <int RADIX> DEVICE void small_dft(Phasors* x) {
   if constexpr (RADIX > 1) {
@@ -36,7 +32,7 @@ struct RowFft {
 
   DEVICE void plan() const {
     for (int first : each_vector(rows)) {
-      const floats turns = (float(first) + lane_numbers()) * (1.f / rows);
+      const floats turns = counting_from<floats>(first) * (1.f / rows);
       const Phasors twiddle = unit_phasors(turns > 0.5f ? turns - 1 : turns);
       store(re + first, twiddle.re), store(im + first, twiddle.im);
     }

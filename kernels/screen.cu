@@ -23,7 +23,7 @@ DEVICE void collect_peaks(const float* power, int first, int stop, Slots& slots)
       floats best = load(slots.score + slot);
       ints where = reinterpret<ints>(load(slots.index + slot));
       for (int k = chunk + slot; k < lesser(chunk + CHUNK, stop); k += SLOTS) {
-        const ints index = k + from_lanes<ints>([](int i) { return i; });
+        const ints index = counting_from<ints>(k);
         const floats here = load(power + k);
         floats height = here > greater(load(power + k - 1), load(power + k + 1)) ? here : floats{};
         height = index < stop ? height : floats{};

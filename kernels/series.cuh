@@ -57,6 +57,11 @@ DEVICE float parabola_peak(float before, float middle, float after) {
   return bend > 0 ? clamp(0.5f * (after - before) / bend, -1.f, 1.f) : 0;
 }
 
+// Whether a star's row j is an exact copy of the one before, which no search counts twice.
+DEVICE bool repeats(const double* time, const double* mag, const uint8* band, int j) {
+  return j && time[j] == time[j - 1] && mag[j] == mag[j - 1] && band[j] == band[j - 1];
+}
+
 // What the error and the significance of a frequency depend on, for weights that sum to 1.
 DEVICE double effective_points(const Point* points, int n) {
   return 1 / sum_over(n, [&](int j) { return square(points[j].weight); });

@@ -26,7 +26,7 @@ DEVICE void sum_lags(const double* time, const float* value, int n, floats* diff
     for (int j : each_vector(n - apart)) {
       const floats change = absolute(load(value + j + apart) - load(value + j));
       floats days = convert<floats>(from_lanes<doubles>([&](int i) { return time[j + apart + i] - time[j + i]; }));
-      days = j + from_lanes<ints>([](int i) { return i; }) < n - apart ? days : splat(missing());
+      days = counting_from<ints>(j) < n - apart ? days : splat(missing());
       UNROLL for (int bin = 0; bin < LAG_BINS; ++bin) {
         const auto inside = days <= UP_TO[bin];
         difference[bin] = inside ? difference[bin] + change : difference[bin];

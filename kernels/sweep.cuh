@@ -118,7 +118,7 @@ template <int CHANNELS = 1> struct Piece {
 
   // The frequencies k .. k + WIDTH - 1.
   DEVICE doubles frequencies(int k) const {
-    if (!listed) return grid.first + grid.step * (k + from_lanes<doubles>([](int i) { return i; }));
+    if (!listed) return grid.first + grid.step * counting_from<doubles>(k);
     return from_lanes<doubles>([&](int i) { return greater(list[lesser(k + i, grid.count - 1)], 0.0); });
   }
 

@@ -71,7 +71,7 @@ template <int TAPS> struct TrigSums {
     }
     fft().plan();
     for (int first : each_vector(used())) {
-      const floats angle = (float(first - used() / 2) + lane_numbers()) * (TWO_PI / 2 * TAPS / rows);
+      const floats angle = counting_from<floats>(first - used() / 2) * (TWO_PI / 2 * TAPS / rows);
       store(gain() + first, (1.f / TAPS) / power_series<false, 3 * TAPS>((square(BETA) - square(angle)) / 256));
     }
   }
@@ -153,7 +153,7 @@ template <int TAPS> struct TrigSums {
     barrier();
     for (unsigned item : each(STRIPS * SLICE)) {
       const int top = item / SLICE * height, vector = item % SLICE;
-      const floats columns = float(column + vector * WIDTH - COLUMNS / 2) + lane_numbers();
+      const floats columns = counting_from<floats>(column + vector * WIDTH - COLUMNS / 2);
       Phasors sum[TAPS] = {};
       const auto take_row = [&](int row) {
         for (unsigned i = row_start()[row], stop = row_start()[row + 1]; i < stop; ++i) {

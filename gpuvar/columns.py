@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpuvar.curves import LightCurves, described, to_arrow
+from gpuvar.curves.arrow import distinct
 from gpuvar.device.declarations import enumeration
 
 COLUMNS = {
@@ -39,6 +40,11 @@ def names(choices: Sequence[str], codes: np.ndarray, valid: np.ndarray | None = 
     return _with_null(tuple(choices)).take(
         to_arrow(codes if valid is None else np.where(valid, codes, np.int32(len(choices))))
     )
+
+
+def words(text: np.ndarray) -> pa.Array:
+    """A text column, null where empty."""
+    return names(*distinct(text), text != "")
 
 
 @lru_cache

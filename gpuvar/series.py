@@ -14,6 +14,12 @@ from gpuvar.periods.limits import PeriodRange
 RAW_COLUMNS = ("offsets", "time", "mag", "mag_err", "band")
 
 
+def upload(curves: LightCurves, device: Device) -> tuple[dict[str, Array], int]:
+    """The batch's columns on the device, and the most rows of a star that a kernel will take."""
+    raw = {name: device.to_device(getattr(curves, name)) for name in RAW_COLUMNS}
+    return raw, min(int(curves.n_points.max(initial=1)), constant("MAX_POINTS"))
+
+
 @dataclass(frozen=True)
 class Series:
     """The outputs of `kernels/prepare.cu`, described in `kernels/series.cuh`."""
@@ -32,10 +38,9 @@ class Series:
     @classmethod
     def prepare(cls, curves: LightCurves, device: Device, periods: PeriodRange) -> Self:
         counts = curves.n_points
-        longest = min(int(counts.max(initial=1)), constant("MAX_POINTS"))
         ends = curves.offsets[1:][counts > 0]
         span = (curves.time[ends - 1] - curves.time[ends - counts[counts > 0]]).max(initial=0)
-        raw = {name: device.to_device(getattr(curves, name)) for name in RAW_COLUMNS}
+        raw, longest = upload(curves, device)
         out = device.launch(
             "prepare",
             len(curves),

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from gpuvar.asassn.folds import Folds, shape_names
 from gpuvar.asassn.regions import STAR_COLUMNS
@@ -22,7 +21,7 @@ from gpuvar.asassn.verdict import (
     pick,
     within,
 )
-from gpuvar.columns import names
+from gpuvar.columns import words
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves, to_arrow
 from gpuvar.device import Device
@@ -148,7 +147,7 @@ class Refinement:
         suspect = self._suspect(verdict, columns)
         verdict.note(suspect, "its amplitude is likely due to outliers")
         columns["suspect"] = cells.only(to_arrow(suspect), ok)
-        named = {"group": _text(verdict.group), "type": _text(verdict.types())}
+        named = {"group": words(verdict.group), "type": words(verdict.types())}
         return verdict, {**named, **columns, "reason": verdict.reason()}
 
     def _evidence(
@@ -243,8 +242,3 @@ def _measured(summaries: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """Each star's summary of this fold or, in the rare case that none was made, of its first."""
     made = summaries["fitted"] > 0
     return pick(summaries, np.where(pick(made, fold), fold, made.argmax(axis=1)))
-
-
-def _text(values: np.ndarray) -> pa.Array:
-    distinct, codes = np.unique(values, return_inverse=True)
-    return names(distinct.tolist(), codes, values != "")

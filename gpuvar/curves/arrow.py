@@ -41,6 +41,14 @@ def to_numpy(cells: pa.Array, missing: Any = 0) -> NDArray[Any]:
     return np.where(to_numpy(cells.is_null()), missing, values) if cells.null_count else values
 
 
+def distinct(text: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The sorted words and each entry's place among them. `np.unique` would sort every entry."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(text).view(np.uint8))]
+    coded = pa.Array.from_buffers(pa.binary(text.itemsize), len(text), buffers).dictionary_encode()
+    words = np.frombuffer(b"".join(coded.dictionary.to_pylist()), text.dtype)
+    return np.sort(words).tolist(), words.argsort().argsort().take(to_numpy(coded.indices))
+
+
 def concatenated(parts: Sequence[NDArray[Any]], dtype: Any = None) -> NDArray[Any]:
     """In Arrow's memory, which is used again. NumPy's is returned to the system under the GIL."""
     dtype = np.dtype(dtype or parts[0].dtype)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpuvar.curves.arrow import to_numpy
+from gpuvar.curves.arrow import distinct
 from gpuvar.errors import GpuvarError
 
 
@@ -46,19 +45,15 @@ def _plain(array: Any, unit: str) -> NDArray[np.float64]:
     return np.where(mask, np.nan, values) if np.any(mask) else values
 
 
-def flatten_bands(bands: Sequence[Any], counts: list[int]) -> tuple[NDArray[np.int32], list[str]]:
+def flatten_bands(bands: Sequence[Any], counts: list[int]) -> tuple[NDArray[np.integer], list[str]]:
     """Each point's place among the bands' names, and those names."""
     each = [np.asarray(band, str) for band in bands]
     if len(each) != len(counts) or any(
         band.shape not in ((), (1,), (count,)) for band, count in zip(each, counts, strict=False)
     ):
         raise GpuvarError("bands needs, for each star, one name or a name a point")
-    names = np.concatenate(each, axis=None)
-    # As bytes of one width, Arrow can number them by hashing, where NumPy would sort them.
-    keys = pa.Array.from_buffers(pa.binary(names.itemsize), len(names), [None, pa.py_buffer(names)])
-    coded = keys.dictionary_encode()
-    band, sizes = to_numpy(coded.indices), np.array([band.size for band in each])
+    names, band = distinct(np.concatenate(each, axis=None))
+    sizes = np.array([given.size for given in each])
     if (sizes != counts).any():
         band = np.repeat(band, np.repeat(np.where(sizes == 1, counts, 1), sizes))
-    distinct = np.frombuffer(b"".join(coded.dictionary.to_pylist()), names.dtype)
-    return band, distinct.tolist()
+    return band, names

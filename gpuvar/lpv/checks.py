@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from gpuvar.crossmatch.catalogue import read_catalogues
 from gpuvar.crossmatch.quantities import INFRARED_RADIUS
+from gpuvar.curves.arrow import distinct
 from gpuvar.errors import GpuvarError
 from gpuvar.io.sheet import plain
 from gpuvar.lpv.classes import MIN_PROBABILITY
 from gpuvar.lpv.tables import require_columns, require_lpv_result
-from gpuvar.models.labels import LONG_TOLERANCE, distinct, number_column, rows_of, text_column
+from gpuvar.models.labels import LONG_TOLERANCE, number_column, rows_of, text_column
 from gpuvar.models.scoring import ratio
 
 MIRA_AMPLITUDE = 0.4

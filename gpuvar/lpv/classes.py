@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from gpuvar.curves.arrow import distinct
 from gpuvar.groups import LONG_PERIOD
 from gpuvar.models.catalogues import groups_of, plain_types
-from gpuvar.models.labels import LPV, Labels, among, distinct
+from gpuvar.models.labels import LPV, Labels, among
 
 CLASSES = {
     "LPV_I": "a long-period variable with a clean sinusoidal curve",

@@ -5,24 +5,20 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.columns import names
+from gpuvar.columns import words
 from gpuvar.curves.arrow import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import GROUPS
 from gpuvar.lpv.classes import CLASSES, MIN_PROBABILITY, UNLABELLED, labelled_classes
 from gpuvar.lpv.tables import require_columns, require_lpv_result
 from gpuvar.models.catalogues import match_labels, renamed
-from gpuvar.models.labels import LPV, distinct, listed_rows, number_column, rows_of, text_column
+from gpuvar.models.labels import LPV, listed_rows, number_column, rows_of, text_column
 
 CONFIDENT = 0.9
 """The probability, of an LPV or of none, above which the paper takes the model's word."""
 SHOWN = ("prob_lpv", "best_period", "amplitude", "num_dets", "ra", "dec")
 AGREE, SKIP = "OK", "SKIP"
 VERDICTS = (AGREE, SKIP, *dict.fromkeys((*CLASSES, LPV, *GROUPS)))
-
-
-def _text(values: np.ndarray) -> pa.Array:
-    return names(*distinct(values), values != "")
 
 
 def pick(
@@ -57,7 +53,7 @@ def pick(
     table = rows_of(result.select(shown), rows)
     table = table.add_column(1, "verdict", pa.nulls(len(rows), pa.string()))
     why = np.repeat(["doubtful", "confident"], [len(unsure), len(drawn)])
-    return table.add_column(3, "why", _text(why))
+    return table.add_column(3, "why", words(why))
 
 
 def merge(
@@ -84,8 +80,8 @@ def merge(
     added = pa.table(
         {
             "source_id": stars["source_id"],
-            "group": _text(group[taken]),
-            "label_origin": _text(origin),
+            "group": words(group[taken]),
+            "label_origin": words(origin),
         }
     )
     listed_rows(added["source_id"], added["source_id"])  # Refuses a star that is listed twice.
@@ -103,9 +99,9 @@ def _updated(labels: pa.Table, stars: pa.Table, added: pa.Table) -> pa.Table:
         )
     if (text_column(labels, "split") != "").any():
         split = before.labels.split
-        added = _with(added, "split", _text(np.where(split == "", "train", split)))
+        added = _with(added, "split", words(np.where(split == "", "train", split)))
     for name in added.column_names[1:]:
-        labels = _with(labels, name, _text(text_column(labels, name)))
+        labels = _with(labels, name, words(text_column(labels, name)))
     rows = rows_of(labels, before.rows)
     for name in added.column_names:
         rows = _with(rows, name, added[name])

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
-from gpuvar.columns import names
+from gpuvar.columns import words
 from gpuvar.crossmatch.catalogue import ID_SPELLINGS, Catalogue, find_column, read_catalogues
 from gpuvar.crossmatch.join import SAME_STAR, same_star
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.crossmatch.quantities import GAIA_RADIUS, GIVEN
+from gpuvar.curves.arrow import distinct
 from gpuvar.errors import GpuvarError
-from gpuvar.models.labels import LPV, Labels, distinct, listed_rows, rows_of, text_column
+from gpuvar.models.labels import LPV, Labels, listed_rows, rows_of, text_column
 
 SPELLINGS = {
     "source_id": ID_SPELLINGS,
@@ -154,5 +155,5 @@ def renamed(catalogue: pa.Table) -> pa.Table:
     catalogue = catalogue.rename_columns([found.get(column, column) for column in columns])
     if "type" in catalogue.column_names and "group" not in catalogue.column_names:
         group = groups_of(plain_types(text_column(catalogue, "type")))
-        catalogue = catalogue.append_column("group", names(*distinct(group), group != ""))
+        catalogue = catalogue.append_column("group", words(group))
     return catalogue

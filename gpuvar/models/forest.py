@@ -11,7 +11,7 @@ import numpy as np
 from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant, dtype
 from gpuvar.errors import GpuvarError
-from gpuvar.models.trees import feature_columns
+from gpuvar.models.trees import feature_columns, tree_levels
 
 VOTES = 255
 """What a leaf shares among the classes."""
@@ -38,10 +38,7 @@ class Forest:
         roots = np.cumsum([0, *sizes[:-1]])
         pairs = np.concatenate([np.c_[t.children_left, t.children_right] for t in trees])
         splits, pairs = pairs[:, 0] >= 0, pairs + np.repeat(roots, sizes)[:, None]
-        levels = [roots]
-        while len(levels[-1]):
-            levels.append(pairs[levels[-1][splits[levels[-1]]]].ravel())
-        order = np.concatenate(levels)
+        order = np.concatenate(tree_levels(roots, pairs, splits))
         splits = splits[order]
         feature, exact, value = (
             np.concatenate([getattr(tree, name) for tree in trees])[order]

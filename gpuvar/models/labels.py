@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuvar.curves.arrow import to_arrow, to_numpy
+from gpuvar.curves.arrow import distinct, to_arrow, to_numpy
 from gpuvar.errors import GpuvarError
 from gpuvar.groups import LONG_PERIOD
 from gpuvar.io import cells
@@ -26,14 +26,6 @@ def text_column(table: pa.Table, name: str) -> np.ndarray:
     coded = table[name].cast(pa.string()).combine_chunks().dictionary_encode()
     words = [*pc.utf8_trim_whitespace(coded.dictionary).to_pylist(), ""]
     return np.array(words).take(to_numpy(coded.indices, -1))
-
-
-def distinct(text: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The sorted words and each entry's place among them. `np.unique` would sort every entry."""
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(text).view(np.uint8))]
-    coded = pa.Array.from_buffers(pa.binary(text.itemsize), len(text), buffers).dictionary_encode()
-    words = np.frombuffer(b"".join(coded.dictionary.to_pylist()), text.dtype)
-    return np.sort(words).tolist(), words.argsort().argsort().take(to_numpy(coded.indices))
 
 
 def among(text: np.ndarray, wanted: Sequence[str]) -> np.ndarray:

@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from gpuvar.asassn.verdict import GROUP_OF_TYPE
+from gpuvar.curves.arrow import distinct
 from gpuvar.groups import LONG_PERIOD
 from gpuvar.models.comparison import NOT_LPV, PERIOD_OUTCOMES, Comparison, compare
 from gpuvar.models.completeness import completeness
-from gpuvar.models.labels import LPV, Labels, among, distinct, number_column, text_column
+from gpuvar.models.labels import LPV, Labels, among, number_column, text_column
 
 CONFIDENT = 0.9
 CALIBRATION_EDGES = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.001)

@@ -28,6 +28,16 @@ def feature_columns(wanted: Sequence[str], names: Sequence[str]) -> np.ndarray:
     return np.array([names.index(name) for name in wanted])
 
 
+def tree_levels(roots: np.ndarray, children: np.ndarray, splits: np.ndarray) -> list[np.ndarray]:
+    """The nodes of all the trees at each depth. A node that `splits` has two `children`."""
+    levels = [roots]
+    while len(parents := levels[-1][splits[levels[-1]]]):
+        levels.append(children[parents].ravel())
+        if sum(map(len, levels)) > len(splits):
+            raise ValueError("a node has two parents")
+    return levels
+
+
 @dataclass(frozen=True, eq=False)
 class Trees:
     compressed: bytes
@@ -88,11 +98,7 @@ def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, in
     splits, missing_left = children[:, 0] >= 0, joined("default_left", bool)
     children = np.where(missing_left[:, None], children, children[:, ::-1]) + roots[tree, None]
 
-    levels = [roots]
-    while len(parents := levels[-1][splits[levels[-1]]]):
-        levels.append(children[parents].ravel())
-        if sum(map(len, levels)) > len(tree):
-            raise ValueError("a node has two parents")
+    levels = tree_levels(roots, children, splits)
     order = np.concatenate(levels)
     splits, missing_left = splits[order], missing_left[order]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
-from gpuvar.device.declarations import constant, dtype
-from gpuvar.series import RAW_COLUMNS, Series
+from gpuvar.device.declarations import dtype
+from gpuvar.series import Series, upload
 
 BAYESIAN = 2.0
 """The `penalty` of `kernels/fit_harmonics.cu` that admits only significant harmonics."""
@@ -47,8 +47,7 @@ class Centred:
 
     @classmethod
     def of_every_row(cls, curves: LightCurves, device: Device) -> Self:
-        raw = {name: device.to_device(getattr(curves, name)) for name in RAW_COLUMNS}
-        longest = min(int(curves.n_points.max(initial=1)), constant("MAX_POINTS"))
+        raw, longest = upload(curves, device)
         options = {"prepared": no_records(device, "Star"), "choosy": 0, "main_band": 0, "clip": 0}
         return cls._launch(device, raw, longest, options)
 

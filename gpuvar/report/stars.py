@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from gpuvar.crossmatch import StarTables
 from gpuvar.crossmatch.photometry import first_known, star_column
-from gpuvar.curves.arrow import to_numpy
+from gpuvar.curves.arrow import distinct, to_numpy
 from gpuvar.groups import GROUPS
 from gpuvar.models.comparison import PERIOD_OUTCOMES, Comparison
-from gpuvar.models.labels import LPV, distinct, rows_of, text_column
+from gpuvar.models.labels import LPV, rows_of, text_column
 from gpuvar.plots.palette import CLASSES, colours_of
 from gpuvar.plots.selection import class_names, id_text
 

@@ -1,13 +1,20 @@
 """What a batch asks of a GPU and of its host, counted without a GPU.
 
-Usage: python bench/gpu_budget.py [crossings] [kernels] [host]
+Usage: python bench/gpu_budget.py [crossings] [kernels] [traffic] [host] [--before REVISION]
 
 The jobs run through the CUDA device class on the tests' stand-in for CuPy, and NVRTC compiles the
-kernels for an H100. Nothing here is the time of a GPU.
+kernels for an H100. Nothing here is the time of a GPU. `traffic` compares this code with another
+revision of the repository, by default the last release.
 """
 
+import argparse
+import json
+import os
 import re
+import subprocess
 import sys
+import sysconfig
+import tempfile
 import time
 from functools import partial
 from itertools import groupby
@@ -15,13 +22,15 @@ from pathlib import Path
 
 import numpy as np
 from host_files import BATCH_STARS, POINTS, file_seconds
-from speed.loads import Load
+from speed.loads import Load, scratch
 
 import gpuvar
 from gpuvar.batching import map_tables
 from gpuvar.crossmatch import with_stars
 from gpuvar.device import Cuda
+from gpuvar.device.cuda import MOST_SPARE
 from gpuvar.device.declarations import kernels
+from gpuvar.io.results import write
 from gpuvar.periods.api import COSTS, period_job
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.recipes import RECIPES, open_model
@@ -34,6 +43,8 @@ from gpu_checks.compiling import compile_report
 REGISTERS, SHARED_BYTES, WARPS, BLOCKS = 65_536, 228 * 1024, 64, 32
 SHARED_RESERVE, REGISTER_STEP, SCHEDULERS = 1024, 8, 4
 CORES, READ_STARS = 16, 1_000
+RELEASE, COUNTED_STARS = "49dfb1a", 36
+RENAMED = {"boosted_trees": "walk_trees", "walk_forest": "walk_trees"}
 
 
 def row(*cells: object) -> None:
@@ -47,9 +58,10 @@ def header(*cells: str) -> None:
 
 
 def stand_in() -> Cuda:
-    sys.modules["cupy"] = mock_cupy.module()
+    sys.modules["cupy"], os.environ["CUPY_CACHE_DIR"] = mock_cupy.module(), str(scratch())
     device = Cuda(1)
     device.batch_stars, device.batch_points = Cuda.batch_stars, Cuda.batch_points
+    device.prefers_libraries = False
     return device
 
 
@@ -84,16 +96,46 @@ def resident_warps(threads: int, registers: int, shared: int) -> int:
 
 def resources() -> None:
     header("Kernel", "Threads", "Registers", "Shared bytes", "Stack bytes", "Occupancy")
-    for path in sorted({kernel.path for kernel in kernels().values()}):
-        _, report = compile_report(path.read_text(), "sm_90")
+    for path, first in sorted({kernel.path: kernel for kernel in kernels().values()}.items()):
+        _, report = compile_report(path.read_text(), first, "sm_90")
         for name, text in re.findall(r"entry function 'launch_(\w+)'(.*?Used[^\n]*)", report, re.S):
             registers, shared, stack = (
                 int(found[1]) if (found := re.search(rf"(\d+) {what}", text)) else 0
                 for what in ("registers", "bytes smem", "bytes stack frame")
             )
-            threads = kernels()[name].threads
+            kernel, threads = kernels()[name], kernels()[name].threads
+            left = SHARED_BYTES // kernel.min_blocks - SHARED_RESERVE - shared
+            shared += min(left // 1024 * 1024, MOST_SPARE) * kernel.takes_spare
             occupancy = resident_warps(threads, registers, shared) / WARPS
             row(f"`{name}`", threads, registers, f"{shared:,}", stack, f"{occupancy:.0%}")
+
+
+def counted_bytes(curves: Path, packages: Path | None = None) -> dict[str, np.ndarray]:
+    """Loads and stores a star, by kernel: of the installed gpuvar, or of that in `packages`."""
+    command, environment = [sys.executable], dict(os.environ)
+    if packages:  # Without `site`, an editable install does not come first.
+        command.append("-S")
+        environment["PYTHONPATH"] = f"{packages}{os.pathsep}{sysconfig.get_path('purelib')}"
+    command += [str(Path(__file__).with_name("gpu_traffic.py")), str(curves)]
+    found: dict[str, np.ndarray] = {}
+    for name, both in json.loads(subprocess.check_output(command, env=environment)).items():
+        name = RENAMED.get(name, name)
+        found[name] = found.get(name, 0) + np.array(both)
+    return found | {"all": sum(found.values())}
+
+
+def traffic(revision: str) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder, root = Path(name), Path(__file__).parents[1]
+        archive = subprocess.check_output(["git", "archive", revision], cwd=root)
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        (folder / "kernels").rename(folder / "gpuvar_kernels")
+        write([gpuvar.simulate(COUNTED_STARS, POINTS)[0].to_table()], folder / "curves.parquet")
+        before, now = (counted_bytes(folder / "curves.parquet", at) for at in (folder, None))
+    header("Global memory, kB a star", f"Loaded at {revision}", "Stored", "Loaded now", "Stored")
+    for kernel, counts in now.items():
+        cells = (f"{count / 1e3:,.1f}" for count in (*before.get(kernel, (0, 0)), *counts))
+        row(f"`{kernel}`" if kernel in kernels() else "All", *cells)
 
 
 def job_costs() -> tuple[float, float]:
@@ -138,6 +180,15 @@ def host() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"crossings": crossings, "kernels": resources, "host": host}
-    for part in sys.argv[1:] or parts:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--before", default=RELEASE, metavar="REVISION")
+    given = parser.parse_args()
+    parts = {
+        "crossings": crossings,
+        "kernels": resources,
+        "traffic": partial(traffic, given.before),
+        "host": host,
+    }
+    for part in given.parts or parts:
         parts[part]()

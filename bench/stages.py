@@ -47,11 +47,11 @@ def work(kernel: str, given: dict) -> tuple[float, float]:
     sort = np.array([2 * EXCHANGES, 16 * EXCHANGES])
     if kernel == "network":
         return 2 * len(given["weights"]), 4 * len(given["weights"])
-    if kernel == "boosted_trees":
-        steps = CANDIDATES * len(given["output"]) * given["depth"][0]
+    if kernel == "walk_trees":
+        steps = given["trees"] * given["depth"]
         return 3 * steps, 20 * steps
     if kernel == "regress_fold":
-        steps = constant("RFR_TREES") * N * 23
+        steps = constant("RFR_TREES") * N * 24
         return 14 * steps + sort[0] + fourier_sums(6), 16 * steps + 2 * sort[1]
     return {
         "prepare": 2 * sort * [1, 2] + [60 * N, 200 * N],
@@ -74,8 +74,8 @@ class Counting(Cpu):
         stars = getattr(out, "entrants", given.get("stars"))
         if name == "regress_fold":
             jobs = (given["frequency"] >= 0).sum()
-        elif name == "boosted_trees":
-            jobs = len(given["features"]) / CANDIDATES
+        elif name == "walk_trees":
+            jobs = len(given["features"])
         elif isinstance(stars, np.ndarray):
             jobs = (self.records(stars, "Star")["status"] == 0).sum()
         operations, moved = work(name, given)

@@ -26,6 +26,7 @@ STATUSES = {
     "too_few_epochs": f"Under {FEWEST} distinct times.",
     "constant": "In each band, every point has the same value.",
     "too_short": "Twice the baseline is under `--min-period`: lower that, or check `--time-unit`.",
+    "missing_features": "A feature cannot be measured, and your own estimator takes no NaN.",
     "grid_too_large": "The baseline needs too many frequencies: raise `--min-period`.",
 }
 

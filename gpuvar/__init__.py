@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-# Imported on first use, so that `gpuvar --help` loads neither Arrow nor XGBoost.
+# Imported on first use, so that `gpuvar --help` loads neither NumPy nor Arrow.
 _HOMES = {
     "GpuvarError": "gpuvar.errors",
     "LightCurves": "gpuvar.curves",
     "classify": "gpuvar.api",
     "evaluate": "gpuvar.models.scoring",
     "extract_features": "gpuvar.api",
+    "feature_matrix": "gpuvar.api",
     "find_periods": "gpuvar.periods.api",
     "periodogram": "gpuvar.periods.api",
     "frequency_grid": "gpuvar.periods.periodograms",

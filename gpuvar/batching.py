@@ -1,22 +1,39 @@
 """Cuts a stream of light curves into batches, and works on several at once."""
 
+import math
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from gpuvar.curves import LightCurves, to_arrow
-from gpuvar.device import Device
+from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 
 T = TypeVar("T")
 Job = Callable[[LightCurves, Device], pa.Table]
+
+
+class Rows(Protocol):
+    """A job's result, with a row a star: an Arrow table, or a `FeatureMatrix`."""
+
+    def take(self, stars: pa.Array, /) -> Self: ...
+
+
+R = TypeVar("R", bound=Rows)
+
+
+def device_for(
+    curves: LightCurves, device: str | Device, threads: int | None = None, cost: float = 1
+) -> Device:
+    """`auto` keeps a small job on the CPU, unless its curves are on a GPU already."""
+    return select_device(device, threads, math.inf if curves.on_gpu else cost * len(curves.time))
 
 
 def in_order(submit: Callable[[Any], Future[T]], items: Iterable[Any], ahead: int) -> Iterator[T]:
@@ -74,13 +91,23 @@ def map_batches(
 
 
 def map_tables(
-    job: Job, stream: Iterable[LightCurves], device: Device, pool: Executor | None = None
-) -> Iterator[pa.Table]:
+    job: Callable[[LightCurves, Device], R],
+    stream: Iterable[LightCurves],
+    device: Device,
+    pool: Executor | None = None,
+    join: Callable[[Sequence[R]], R] = pa.concat_tables,
+) -> Iterator[R]:
     """The job's rows in the stars' order, from batches that suit the device and its memory."""
-    return map_batches(partial(_by_length, partial(within_memory, job)), stream, device, pool)
+    careful = partial(_by_length, partial(_within_memory, job, join), join)
+    return map_batches(careful, stream, device, pool)
 
 
-def within_memory(job: Job, curves: LightCurves, device: Device) -> pa.Table:
+def _within_memory(
+    job: Callable[[LightCurves, Device], R],
+    join: Callable[[Sequence[R]], R],
+    curves: LightCurves,
+    device: Device,
+) -> R:
     """The job's rows. If memory runs out, this batch and the device's later ones are halved."""
     try:
         return job(curves, device)
@@ -94,7 +121,7 @@ def within_memory(job: Job, curves: LightCurves, device: Device) -> pa.Table:
             ) from error
     device.ceiling.points = min(device.ceiling.points, max(len(curves.time) // 2, 1))
     halves = np.array_split(np.arange(len(curves)), 2)
-    return pa.concat_tables([within_memory(job, curves.take(half), device) for half in halves])
+    return join([_within_memory(job, join, curves.take(half), device) for half in halves])
 
 
 def batch_workers(device: Device) -> int:
@@ -106,16 +133,21 @@ def run_job(job: Job, curves: LightCurves, device: Device) -> pa.Table:
     if len(curves):
         table = pa.concat_tables(map_tables(job, [curves], device))
     else:  # A star without points gives the columns.
-        table = job(LightCurves.from_arrays([[]], [[]]), device).slice(0, 0)
+        table = device.call(job, LightCurves.from_arrays([[]], [[]]), device).slice(0, 0)
     return table.replace_schema_metadata({"device": device.description})
 
 
-def _by_length(job: Job, curves: LightCurves, device: Device) -> pa.Table:
+def _by_length(
+    job: Callable[[LightCurves, Device], R],
+    join: Callable[[Sequence[R]], R],
+    curves: LightCurves,
+    device: Device,
+) -> R:
     kind = np.searchsorted(device.length_classes, curves.n_points)
     if not kind.any() or not np.ptp(kind):
         return job(curves, device)
     alike = [np.flatnonzero(kind == each) for each in np.unique(kind)]
-    table = pa.concat_tables([job(curves.take(stars), device) for stars in alike])
+    table = join([job(curves.take(stars), device) for stars in alike])
     return table.take(to_arrow(np.argsort(np.concatenate(alike))))
 
 

@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from gpuvar.asassn.folds import upload_groups
 from gpuvar.asassn.general import GeneralRefinement
 from gpuvar.asassn.refinement import TYPE_COLUMNS
 from gpuvar.columns import names, search_table, with_columns
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
-from gpuvar.device import Array, Device
-from gpuvar.device.declarations import dtype
+from gpuvar.device import Device
+from gpuvar.device.declarations import enumeration
 from gpuvar.errors import GpuvarError
 from gpuvar.features import feature_descriptions
+from gpuvar.features.matrix import FeatureMatrix
 from gpuvar.groups import NEVER_DOUBLED, UNUSUAL_FROM
 from gpuvar.models.general import GeneralModel, load_model
 from gpuvar.models.weighing import Weighing, prior_odds
@@ -23,6 +25,7 @@ from gpuvar.periods.candidates import rank, refine, screen
 from gpuvar.periods.choice import ECLIPSE_SHAPE, SIGNIFICANT, Choice
 from gpuvar.periods.finalists import Decision, decide, finalists
 from gpuvar.periods.limits import PeriodRange
+from gpuvar.periods.pacing import search_cost
 from gpuvar.series import Series
 
 CERTAIN = 0.9
@@ -45,9 +48,15 @@ class DefaultSearch:
     limits: PeriodRange
     priors: Mapping[str, float] = field(default_factory=dict)
     refinement: GeneralRefinement = field(default_factory=GeneralRefinement.shipped)
+    calibrated: bool = True
+    """False for a user's estimator, which knows nothing of `novelty` either."""
 
     def __post_init__(self) -> None:
         prior_odds(self.model.classes, self.model.shares, self.priors)  # Refuses bad ones early.
+
+    @property
+    def cost(self) -> float:
+        return search_cost("auto", self.limits)
 
     def periods(self, curves: LightCurves, device: Device) -> pa.Table:
         return self.periods_of(curves, Series.prepare(curves, device, self.limits))
@@ -56,6 +65,12 @@ class DefaultSearch:
         """The same for a batch that is already on the device."""
         choice = self._fetch(series, self._decide(series))
         return search_table(curves, choice.stars, _period_columns(choice))
+
+    def matrix(self, curves: LightCurves, device: Device) -> FeatureMatrix:
+        series, decision = self._search(curves, device)
+        status = enumeration("Status"), device.records(series.stars, "Star")["status"]
+        names, values = list(feature_descriptions()), decision.measured.features
+        return FeatureMatrix.of(curves, *status, names, values, device)
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
         series, decision = self._search(curves, device)
@@ -72,16 +87,17 @@ class DefaultSearch:
         )
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
-        classes, weighing = self.model.classes, self._weighing(curves.stars, device)
-        self.refinement.forest(device)  # It goes to the device before the batch.
+        weighing = self._weighing(curves.stars, device)
+        groups = upload_groups(self.model.classes, device)
         series, decision = self._search(curves, device)
-        weighed = weighing.chances(
-            series.stars, decision.measured.features, list(feature_descriptions())
-        )
-        folds = self.refinement.measure(curves, series, decision, weighed[0], classes)
+        weighed = weighing.chances(decision.measured.features, list(feature_descriptions()))
+        folds = self.refinement.measure(curves, series, decision, weighed[0], groups)
 
         choice = self._fetch(series, decision)
-        group, verdict, chances = self._class_columns(weighed, choice.ok, device)
+        probabilities, novelty = map(device.to_host, weighed)
+        status, refused = choice.stars["status"], enumeration("Status").index("missing_features")
+        status[(status == 0) & np.isnan(novelty)] = refused  # by a user's estimator
+        group, verdict, chances = self._class_columns(probabilities, novelty, choice.ok)
         false_alarm = choice.false_alarm()
         periodic = _is_periodic(group, verdict, false_alarm, choice.peaks["explained"])
         columns = verdict | choice.columns(false_alarm, periodic, group == "ECL") | chances
@@ -98,13 +114,10 @@ class DefaultSearch:
         if absent := [name for name in needed if name not in table.column_names]:
             raise GpuvarError(f"there is no column {absent[0]}: give a result of `gpuvar features`")
         ok = np.array(table["status"].to_pylist(), str) == "ok"
-        stars = np.zeros(len(table), dtype("Star"))
-        stars["status"][~ok] = 1
         features = np.column_stack([star_column(table, name) for name in wanted]).astype(np.float32)
-        weighed = self._weighing(table, device).chances(
-            device.to_device(stars), device.to_device(features), wanted
-        )
-        group, verdict, chances = self._class_columns(weighed, ok, device)
+        weighed = self._weighing(table, device).chances(device.to_device(features), wanted)
+        probabilities, novelty = map(device.to_host, weighed)
+        group, verdict, chances = self._class_columns(probabilities, novelty, ok)
         peak = (star_column(table, name) for name in ("false_alarm", "peak_explained"))
         best, cycle = (
             star_column(table, "best_period"),
@@ -146,10 +159,11 @@ class DefaultSearch:
         )
 
     def _class_columns(
-        self, weighed: tuple[Array, Array], ok: np.ndarray, device: Device
+        self, chances: np.ndarray, novelty: np.ndarray, ok: np.ndarray
     ) -> tuple[np.ndarray, Columns, Columns]:
         """Each star's group as text; the columns that name it; and the probabilities' columns."""
-        chances, novelty = (np.where(ok, device.to_host(array).T, np.nan) for array in weighed)
+        chances = np.where(ok, chances.T, np.nan)
+        novelty = np.where(ok & self.calibrated, novelty, np.nan)
         classes, best = self.model.classes, chances.argmax(axis=0)
         verdict = {
             "group": names(classes, best, ok),
@@ -160,7 +174,10 @@ class DefaultSearch:
         return np.where(ok, np.array(classes)[best], ""), verdict, each
 
     def _described(self) -> dict[str, tuple[str, str]]:
-        return {f"prob_{c}": ("", f"Calibrated probability of {c}") for c in self.model.classes}
+        kind = "Calibrated" if self.calibrated else "The estimator's"
+        meanings = {f"prob_{name}": name for name in self.model.classes}
+        meanings["probability"] = "the most probable class"
+        return {column: ("", f"{kind} probability of {of}") for column, of in meanings.items()}
 
 
 def _is_periodic(
@@ -169,7 +186,7 @@ def _is_periodic(
     significant = false_alarm < SIGNIFICANT
     regular, certain = significant & (explained > MIN_REGULARITY), verdict["probability"] > CERTAIN
     periodic = np.where(group == "SR/IRR", regular, significant | certain)
-    return periodic & (group != "NONVAR") & (verdict["novelty"] < UNUSUAL_FROM)
+    return periodic & (group != "NONVAR") & (group != "") & ~(verdict["novelty"] >= UNUSUAL_FROM)
 
 
 def _period_columns(choice: Choice) -> Columns:

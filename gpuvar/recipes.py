@@ -1,7 +1,7 @@
 """The kinds of model. Each has a module that runs it, and one in `gpuvar.training` that fits it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import Protocol
@@ -12,6 +12,8 @@ from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
 from gpuvar.errors import GpuvarError
+from gpuvar.features.matrix import FeatureMatrix
+from gpuvar.models.estimator import Estimator, estimator_model
 from gpuvar.models.folder import locate, read_manifest
 from gpuvar.periods.limits import PeriodRange
 
@@ -24,7 +26,13 @@ RECIPES = {
 
 
 class Recipe(Protocol):
-    """Both jobs turn a batch into a table with a row a star, and may run in several threads."""
+    """Each job turns a batch into a row a star, and may run in several threads."""
+
+    @property
+    def cost(self) -> float:
+        """Of a point, against the default search."""
+
+    def matrix(self, curves: LightCurves, device: Device) -> FeatureMatrix: ...
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table: ...
 
@@ -60,3 +68,18 @@ def open_model(
         raise GpuvarError(f"a model of the recipe {recipe} gives no types, and so has no rules")
     thresholds = Thresholds.read(recipe, rules)
     return replace(opened, refinement=replace(opened.refinement, thresholds=thresholds))
+
+
+def open_estimator(
+    estimator: Estimator,
+    classes: Sequence[str] | None,
+    limits: PeriodRange,
+    rules: str | os.PathLike[str] | None,
+    device: Device,
+) -> Recipe:
+    """The `general` recipe, with a user's estimator as its classifier."""
+    from gpuvar.pipeline import DefaultSearch
+
+    search = DefaultSearch(estimator_model(estimator, classes, device), limits, calibrated=False)
+    thresholds = Thresholds.read("general", rules)
+    return replace(search, refinement=replace(search.refinement, thresholds=thresholds))

@@ -16,6 +16,7 @@ RAW_COLUMNS = ("offsets", "time", "mag", "mag_err", "band")
 
 def upload(curves: LightCurves, device: Device) -> tuple[dict[str, Array], int]:
     """The batch's columns on the device, and the most rows of a star that a kernel will take."""
+    curves = curves.to_host() if device.xp is np else curves
     raw = {name: device.to_device(getattr(curves, name)) for name in RAW_COLUMNS}
     return raw, min(int(curves.n_points.max(initial=1)), constant("MAX_POINTS"))
 
@@ -37,9 +38,7 @@ class Series:
 
     @classmethod
     def prepare(cls, curves: LightCurves, device: Device, periods: PeriodRange) -> Self:
-        counts = curves.n_points
-        ends = curves.offsets[1:][counts > 0]
-        span = (curves.time[ends - 1] - curves.time[ends - counts[counts > 0]]).max(initial=0)
+        span = curves.longest_baseline()
         raw, longest = upload(curves, device)
         out = device.launch(
             "prepare",
@@ -58,7 +57,7 @@ class Series:
             out.main,
             periods,
             longest,
-            float(span) * periods.max_frequency,
+            span * periods.max_frequency,
         )
 
     def __len__(self) -> int:

@@ -18,8 +18,11 @@ DEVICE void aliases(int job,
                     const double* frequency IN(stars),
                     double max_frequency,
                     Alias* found OUT(stars)) {
-  SHARED double shift[ALIAS_TRIALS], trial[ALIAS_TRIALS];
-  SHARED float misfit[ALIAS_TRIALS], window[ALIAS_TRIALS], doubled_window[ALIAS_TRIALS];
+  SHARED(double[ALIAS_TRIALS], shift);
+  SHARED(double[ALIAS_TRIALS], trial);
+  SHARED(float[ALIAS_TRIALS], misfit);
+  SHARED(float[ALIAS_TRIALS], window);
+  SHARED(float[ALIAS_TRIALS], doubled_window);
   const Star star = stars[job];
   if (star.status != ok || !(frequency[job] > 0)) return;
   const Point* points = search + star.start;
@@ -42,12 +45,14 @@ DEVICE void aliases(int job,
     }
   }
   barrier();
-  for (int first : each_vector(ALIAS_TRIALS)) {
+  using Groups = LaneGroups<ALIAS_TRIALS>;
+  for (int first : Groups::vectors()) {
     FourierFit<4> fit;
-    fit.fit(points, n, from_lanes<doubles>([&](int i) { return trial[first + i]; }), gentle_ridge(n));
+    fit.fit<ALIAS_TRIALS>(points, n, from_lanes<doubles>([&](int i) { return trial[first + i]; }), gentle_ridge(n));
+    FourierSums<1> sampling;
+    sampling.accumulate_lanes<ALIAS_TRIALS>(points, n, from_lanes<doubles>([&](int i) { return shift[first + i]; }));
+    if (Groups::index() > 0) continue;
     store(misfit + first, greater(1 - fit.explained(), splat(1e-4f)));
-    FourierFit<1> sampling;
-    sampling.accumulate(points, n, from_lanes<doubles>([&](int i) { return shift[first + i]; }));
     store(window + first, norm(sampling.window[1]));
     store(doubled_window + first, norm(sampling.window[2]));
   }
@@ -62,4 +67,4 @@ DEVICE void aliases(int job,
   }
   if (window[2] > 0.9999f) found[job].lattice = shift[2];
 }
-KERNEL(aliases, 32)
+TEAM_KERNEL(aliases, 32)

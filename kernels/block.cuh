@@ -1,7 +1,8 @@
 // What a kernel may assume of the machine. One block does one job, such as one light curve.
 //
 // On a GPU a block is many threads and `floats` is one float. On a CPU a block is one thread and
-// `floats` is a SIMD register of WIDTH floats. A kernel must be right for any number of threads.
+// `floats` is a SIMD register of WIDTH floats. A kernel must be right for one thread and for any
+// number of whole warps. For a long curve, a team of blocks stands in for one (`block/team.cuh`).
 #pragma once
 
 // Marks on a kernel's array parameters. The launcher reads them; the compiler does not.
@@ -10,12 +11,14 @@
 #define SCRATCH(...)  // uninitialised, and private to the block
 
 using int64 = long long;
+using uint16 = unsigned short;
 using uint8 = unsigned char;
+
+// `SHARED(float[8], sums);` declares uninitialised memory that all of a job's threads see.
+template <class T> using Declared = T;
 
 #if defined(__CUDACC__)
 #include "block/cuda.cuh"
-#elif defined(BLOCK_HEADER)
-#include BLOCK_HEADER
 #else
 #include "block/host.h"
 #endif
@@ -34,9 +37,12 @@ struct Stride {
   DEVICE void operator++() { at += step; }
   DEVICE int operator*() const { return at; }
 };
-DEVICE Stride each(int n) { return {thread_index(), thread_count(), n}; }
+DEVICE Stride each(int n) { return {thread_index(), thread_stride(), n}; }
 // The same in steps of WIDTH, for loops that work on `floats`.
-DEVICE Stride each_vector(int n) { return {thread_index() * WIDTH, thread_count() * WIDTH, n}; }
+DEVICE Stride each_vector(int n) { return {thread_index() * WIDTH, thread_stride() * WIDTH, n}; }
+// The same among warps: every thread of a warp gets the same numbers.
+constexpr int WARPS = thread_count() / WARP;
+DEVICE Stride each_in_warps(int n, int step) { return {thread_index() / WARP * step, WARPS * step, n}; }
 DEVICE bool first_thread() { return thread_index() == 0; }
 
 template <class T> DEVICE T lesser(T a, T b) { return a < b ? a : b; }
@@ -56,12 +62,17 @@ DEVICE float missing() { return reinterpret<float>(0x7fc00000); }
 
 // Combines one value from each thread and gives the result to all. It is also a barrier.
 template <class T, class Combine> DEVICE T block_reduce(T value, Combine combine) {
-  SHARED T of_warp[32];
   value = warp_reduce(value, combine);
-  if (thread_index() % WARP == 0) of_warp[thread_index() / WARP] = value;
-  barrier();
-  value = of_warp[0];
-  for (int warp = 1; warp < thread_count() / WARP; ++warp) value = combine(value, of_warp[warp]);
+  if constexpr (WARPS > 1) {
+    SHARED(T[WARPS], of_warp);
+    if (thread_index() % WARP == 0) of_warp[thread_index() / WARP] = value;
+    barrier();
+    constexpr int READERS = WARPS % WARP ? 1 : WARP;  // Many values are shared among a warp.
+    const int first = thread_index() % READERS;
+    value = of_warp[first];
+    for (int warp = READERS; warp < WARPS; warp += READERS) value = combine(value, of_warp[first + warp]);
+    if (READERS > 1) value = warp_reduce(value, combine);
+  }
   barrier();
   return value;
 }
@@ -119,14 +130,53 @@ template <class Score> DEVICE int argmax_over(int n, Score score) {
 struct Stretch {
   int first, stop;
 };
-DEVICE Stretch own_stretch(int n) {
-  const int length = (n + thread_count() - 1) / thread_count(), first = lesser(n, thread_index() * length);
+DEVICE Stretch stretch_of(int n, int part, int parts) {
+  const int length = (n + parts - 1) / parts, first = lesser(n, part * length);
   return {first, lesser(n, first + length)};
 }
+DEVICE Stretch own_stretch(int n) { return stretch_of(n, thread_index(), thread_count()); }
+
+// For a pass over the points with a lane for each of LANES frequencies or trees. A GPU's threads
+// form groups of LANES, and each group takes a stretch of the points. A CPU's thread takes them all.
+template <int LANES> struct LaneGroups {
+  static constexpr int SIZE = WIDTH == 1 ? LANES : 1;
+  static constexpr int COUNT = thread_count() / SIZE;
+  static_assert(WARP % SIZE == 0);
+
+  static DEVICE int index() { return COUNT > 1 ? thread_index() / SIZE : 0; }
+  static DEVICE Stretch stretch(int n) { return stretch_of(n, index(), COUNT); }
+  // The first lane of each of this thread's vectors. All threads get as many, so barriers may follow.
+  static DEVICE Stride vectors() { return {thread_index() % SIZE * WIDTH, SIZE * WIDTH, LANES}; }
+
+  // Replaces a struct or an array of `floats` by its sum over the groups. Every thread must call it.
+  template <class Sums> static DEVICE void add_up(Sums& sums) {
+    if constexpr (COUNT > 1) {
+      floats each_sum[sizeof(Sums) / sizeof(floats)];
+      memcpy(each_sum, &sums, sizeof sums);
+      UNROLL for (floats& sum : each_sum) sum = total(sum);
+      memcpy(&sums, each_sum, sizeof sums);
+    }
+  }
+
+ private:
+  static DEVICE floats total(floats x) {
+    for (int gap = WARP / 2; gap >= SIZE; gap /= 2) x += swap_in_warp(x, gap);
+    if constexpr (WARPS > 1) {
+      SHARED(floats[WARPS][SIZE], of_warp);
+      const int place = thread_index() % SIZE;
+      if (thread_index() % WARP < SIZE) of_warp[thread_index() / WARP][place] = x;
+      barrier();
+      x = floats{};
+      UNROLL_BY_4 for (int warp = 0; warp < WARPS; ++warp) x += of_warp[warp][place];
+      barrier();
+    }
+    return x;
+  }
+};
 
 // Lists in order the i below n for which wanted(i), and counts them. Barriers included.
 template <class Wanted> DEVICE int list_where(int n, int* listed, Wanted wanted) {
-  SHARED int counts[256];
+  SHARED(int[thread_count()], counts);
   const Stretch own = own_stretch(n);
   int count = 0, at = 0;
   if (thread_index() + 1 < thread_count())
@@ -150,37 +200,4 @@ template <class Test> DEVICE int count_while(int n, Test passes) {
   return low;
 }
 
-// Sorts each of the COLUMNS columns of keys[n][COLUMNS], and each SIMD lane on its own, with a
-// bitonic network. Every exchange points one way, so rows past n need not exist. Barriers included.
-template <int COLUMNS = 1, class T> DEVICE void block_sort(T* keys, int n) {
-  if constexpr (COLUMNS == 1 && sizeof(T) < sizeof(floats)) return VectorSort<T>::sort(keys, n);
-  barrier();
-  for (int run = 1; run < n; run *= 2)
-    for (int gap = run; gap > 0; gap /= 2) {
-      const int partner = gap == run ? 2 * gap - 1 : gap;
-      const int pairs = (n + gap - 1) / (2 * gap) * gap;
-      for (int item : each(pairs * COLUMNS)) {
-        const int pair = item / COLUMNS, column = item % COLUMNS;
-        const int low = pair + (pair & -gap), high = low ^ partner;
-        if (high >= n) continue;
-        const T a = keys[low * COLUMNS + column], b = keys[high * COLUMNS + column];
-        keys[low * COLUMNS + column] = lesser(a, b);
-        keys[high * COLUMNS + column] = greater(a, b);
-      }
-      barrier();
-    }
-}
-
-// Sorts value(0) .. value(n-1) into `sorted`, which other threads may still be reading.
-template <class T, class Value> DEVICE void sort_into(T* sorted, int n, Value value) {
-  barrier();
-  for (int i : each(n)) sorted[i] = value(i);
-  block_sort(sorted, n);
-}
-
-// The quantile q of n sorted values, interpolated as NumPy does.
-template <class T> DEVICE T quantile(const T* sorted, int n, float q) {
-  const float position = q * (n - 1);
-  const int below = int(position), above = lesser(below + 1, n - 1);
-  return sorted[below] + (position - below) * (sorted[above] - sorted[below]);
-}
+#include "block/sort.cuh"

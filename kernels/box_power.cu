@@ -26,7 +26,7 @@ DEVICE void box_power(int job,
                       int* widths SCRATCH(widest),
                       int64* binned SCRATCH(bins, FOLDS),
                       float* running SCRATCH(bins + widest, FOLDS, 2)) {
-  SHARED Piece<> piece;
+  SHARED(Piece<>, piece);
   piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;
@@ -89,4 +89,4 @@ DEVICE void box_power(int job,
         store(out + i, best_box(vector, piece.frequencies(k + i)));
   });
 }
-KERNEL(box_power, 32, 32)
+KERNEL(box_power, 32, 28)

@@ -53,3 +53,11 @@ struct Peak {
   float power;         // as in Candidate
   float explained;     // likewise
 };
+
+// What `search_band` finds beside it.
+struct BandPeak {
+  double frequency;    // 0 where there was no search
+  double n_effective;  // 1 / sum w^2
+  double time_spread;  // the weighted standard deviation of the times
+  float power;         // share of the variance, after prewhitening, that a sinusoid explains
+};

@@ -85,4 +85,4 @@ DEVICE void centre(int job,
   star.time_spread = sqrt(share * sum_over(n_rows, [&](int j) { return weight[j] * (time[j] - middle) * (time[j] - middle); }));
   if (first_thread()) stars[job] = star;
 }
-KERNEL(centre, 128)
+KERNEL(centre, 128, 4)

@@ -18,7 +18,7 @@ DEVICE void choose(int job,
                    Standing* standings OUT(stars),
                    Peak* peaks OUT(stars),
                    Candidate* chosen OUT(stars)) {
-  SHARED float explained[POLISH_ORDER][POLISH_TRIALS];
+  SHARED(float[POLISH_ORDER][POLISH_TRIALS], explained);
   Star star = stars[job];
   frequency += job * CANDIDATES, candidates += job * CANDIDATES, score += job * CANDIDATES;
   const auto same_peak = [&](int a, int b) { return absolute(frequency[a] - frequency[b]) * star.span < 0.5; };
@@ -43,12 +43,14 @@ DEVICE void choose(int job,
   const int n = star.n_search;
   const double step = POLISH_STEP / star.span;
 
-  for (int first : each_vector(POLISH_TRIALS)) {
+  using Groups = LaneGroups<POLISH_TRIALS>;
+  for (int first : Groups::vectors()) {
     FourierFit<POLISH_ORDER> fit;
     const doubles trial = from_lanes<doubles>([&](int i) {
       return frequency[winner] + (first + i - 0.5 * (POLISH_TRIALS - 1)) * step;
     });
-    fit.fit(points, n, trial, gentle_ridge(n));
+    fit.fit<POLISH_TRIALS>(points, n, trial, gentle_ridge(n));
+    if (Groups::index() > 0) continue;
     UNROLL for (int k = 0; k < POLISH_ORDER; ++k) store(explained[k] + first, fit.explained(k + 1));
   }
   const float n_effective = effective_points(points, n);
@@ -85,4 +87,4 @@ DEVICE void choose(int job,
                     lesser(log10f(frequency[winner] * star.span), 2.f), chance(n_effective),
                     chance(n_effective * star.n_visits / n), excess, asinhf(0.05f * star.n_visits * excess)};
 }
-KERNEL(choose, 32)
+TEAM_KERNEL(choose, 32)

@@ -1,20 +1,7 @@
 // Each star's Fourier series of the best order at a given frequency, and what it leaves.
 #include "candidates.cuh"
 #include "centred.cuh"
-#include "exact_fit.cuh"
-
-constexpr int HARMONIC_SLOTS = MAX_ORDER + 1;
-
-// Entry k belongs to harmonic k, and time runs from the star's `origin`.
-struct Harmonics {
-  double cosine[HARMONIC_SLOTS];
-  double sine[HARMONIC_SLOTS];
-  double explained[HARMONIC_SLOTS];  // the share of the variance that the first k explain
-  double error;                      // of the frequency, one sigma, were the residuals white
-  double chi2;                       // of the points that have errors
-  int with_errors;
-  int order;                         // 0 for no fit
-};
+#include "harmonics.cuh"
 
 // The best order has the lowest log(chi-square per degree of freedom) + penalty * order * log(n) / n.
 // `residuals` are in magnitudes, beside the rows, and NaN where a row has none. `peaks` are for
@@ -31,8 +18,8 @@ DEVICE void fit_harmonics(int job,
                           Harmonics* fits OUT(stars),
                           Peak* peaks OUT(stars),
                           double* residuals OUT(points)) {
-  SHARED ExactFit fit;
-  SHARED Turned turned[TURNED_VECTORS];
+  SHARED(ExactFit, fit);
+  SHARED(Turned[TURNED_VECTORS], turned);
   const Centred star = stars[job];
   clear_rows(star, residuals);
   if (first_thread()) peaks[job].frequency = frequency[job] > 0 ? frequency[job] : 1;

@@ -149,7 +149,7 @@ DEVICE void fold(int job,
                  float* smooth SCRATCH(longest),
                  float* sorted SCRATCH(longest),
                  int64* order SCRATCH(longest)) {
-  SHARED Model model;
+  SHARED(Model, model);
   const Star star = stars[job];
   if (star.status != ok) return;
   const int n = star.n_main;
@@ -232,4 +232,4 @@ DEVICE void fold(int job,
   magnitudes[job] = {log_size(extremes[job].range[0], magnitude), log_size(1, magnitude), log_size(typical, magnitude),
                      log_size(1, star.median_err), log_size(typical, star.median_err)};
 }
-KERNEL(fold, 32)
+TEAM_KERNEL(fold, 32)

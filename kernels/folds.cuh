@@ -63,7 +63,7 @@ DEVICE void sort_alone(const Point* points, int n, double frequency, int64* wide
 template <class Frequency>
 DEVICE void sort_folds(const Point* points, int n, int count, Frequency frequency, int64* wide, ints* keys) {
   if (WIDTH > 1 && count >= SIDE_BY_SIDE && n <= SIDE_BY_SIDE_POINTS) return sort_side_by_side(points, n, frequency(0), keys);
-  SHARED int64 near[SHARED_KEYS];
+  SHARED(int64[SHARED_KEYS], near);
   barrier();
   for (int l = 0; l < lesser(count, FOLD_LANES); ++l) {
     int* own = reinterpret_cast<int*>(keys) + l;

@@ -49,6 +49,14 @@ template <int ORDER> struct FourierSums {
     }
   }
 
+  // For LANES frequencies. The whole block shares the points, as `LaneGroups` has it.
+  template <int LANES> DEVICE void accumulate_lanes(const Point* points, int n, const doubles& frequency) {
+    const Stretch own = LaneGroups<LANES>::stretch(n);
+    accumulate(points + own.first, own.stop - own.first, frequency);
+    LaneGroups<LANES>::add_up(*this);
+    window[0].re = splat(1);
+  }
+
   // For a single frequency. The whole block shares the points, and every lane gets the sums.
   DEVICE void accumulate_one(const Point* points, int n, double frequency) {
     clear();
@@ -107,12 +115,11 @@ template <int ORDER> struct FourierFit : FourierSums<ORDER> {
     }
   }
 
-  DEVICE void fit(const Point* points, int n, const doubles& frequency, float ridge) {
-    this->accumulate(points, n, frequency);
+  // All threads of the block must call either fit together.
+  template <int LANES> DEVICE void fit(const Point* points, int n, const doubles& frequency, float ridge) {
+    this->template accumulate_lanes<LANES>(points, n, frequency);
     solve(ridge);
   }
-
-  // All threads of the block must call this together.
   DEVICE void fit_one(const Point* points, int n, double frequency, float ridge) {
     this->accumulate_one(points, n, frequency);
     solve(ridge);

@@ -9,7 +9,7 @@ constexpr float UNSURE = -1;  // marks a power that float32 cannot give
 // The power of `order` harmonics, or with an order of 0 that of the window. If `careful`, powers
 // that rounding has spoilt are worked out again in float64.
 template <int ORDER> DEVICE void harmonic_power(const Piece<>& piece, int order, bool careful, float* space, int* placed) {
-  SHARED ExactFit exact;
+  SHARED(ExactFit, exact);
   floats lowest = {};
   const auto measure = [&](FourierFit<ORDER>& fit, float* out, int) {
     if (order == 0) return store(out, lesser(norm(fit.window[1]), splat(1)));
@@ -59,7 +59,7 @@ DEVICE void one_harmonic(int job,
                          Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                          float* space SCRATCH(tile_rows, WORDS_A_ROW + WORDS_A_HARMONIC),
                          int* placed SCRATCH(2, longest + tile_rows, PLACED_WORDS)) {
-  SHARED Piece<> piece;
+  SHARED(Piece<>, piece);
   piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   harmonic_power<1>(piece, order, careful, space, placed);
 }
@@ -79,7 +79,7 @@ DEVICE void five_harmonics(int job,
                            Summit* summits OUT(peaked, pieces, 1, SUMMITS),
                            float* space SCRATCH(tile_rows, WORDS_A_ROW + AOV_ORDER * WORDS_A_HARMONIC),
                            int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS)) {
-  SHARED Piece<> piece;
+  SHARED(Piece<>, piece);
   piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   harmonic_power<AOV_ORDER>(piece, order, careful, space, placed);
 }

@@ -18,11 +18,11 @@ constexpr int WORDS_A_HARMONIC = 6 * USED_IN_16 + 4;
 // and `placed` is [2 * ORDER][n + tile_rows][PLACED_WORDS].
 template <int ORDER, int CHANNELS, class Measure, class Mend>
 DEVICE void sweep_sums(const Piece<CHANNELS>& piece, bool data, float* space, int* placed, Measure measure, Mend mend) {
-  SHARED Phasors short_tile[SHORT_ROWS * SLICE];
+  SHARED(Phasors[SHORT_ROWS * SLICE], short_tile);
   const Grid& grid = piece.grid;
   const int n = piece.n, windows = data ? 2 * ORDER : 1;
   const bool direct = CHANNELS == 1 && (piece.listed || grid.count <= FEW_FREQUENCIES);
-  SHARED int rows;  // In a register, a GPU would hold on to every address that follows from it.
+  SHARED(int, rows);  // In a register, a GPU would hold on to every address that follows from it.
   if (first_thread()) rows = TrigSums<8>::rows_for(n, direct ? 0 : grid.count + 2 * SWEEP_MARGIN);
   barrier();
   const int size = rows * USED_IN_16, stride = size / WIDTH + 1;

@@ -16,8 +16,8 @@ DEVICE void lowest_alias(int job,
                          const double* lattice IN(stars),
                          int echoes,
                          double* lowest OUT(stars)) {
-  SHARED ExactFit fit;
-  SHARED Turned turned[TURNED_VECTORS];
+  SHARED(ExactFit, fit);
+  SHARED(Turned[TURNED_VECTORS], turned);
   const Centred star = stars[job];
   const double spacing = lattice[job], low = searched[job].min_frequency;
   const auto alias_of = [&](double f) {

@@ -119,7 +119,7 @@ DEVICE void lpv_periods(int job,
                         float* near SCRATCH(longest, 2 * LPV_RUN),
                         float* far SCRATCH(longest, 2 * LPV_RUN),
                         float* power SCRATCH(LPV_MAX_FREQUENCIES + 2 * LPV_TRIALS)) {
-  SHARED float trials[LPV_TRIALS];
+  SHARED(float[LPV_TRIALS], trials);
   const Star star = stars[job];
   if (star.status != ok) return;
   const Point* points = search + star.start;

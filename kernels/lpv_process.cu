@@ -77,7 +77,7 @@ DEVICE double filter_step(GpBelief& belief, GpKnot& knot, double value) {
 
 // Hands a state from each thread through its `across` to the next, and returns it as it came.
 template <class State, class Across> DEVICE State relay(State state, bool backwards, Across across) {
-  SHARED State handed;
+  SHARED(State, handed);
   const int place = backwards ? thread_count() - 1 - thread_index() : thread_index();
   for (int turn = 0; turn < thread_count(); ++turn) {
     if (turn == place && turn > 0) state = handed;
@@ -154,7 +154,7 @@ DEVICE void lpv_process(int job,
                         LpvProcess* process OUT(stars),
                         GpKnot* knots SCRATCH(longest),
                         double* decays SCRATCH(longest)) {
-  SHARED int between[LPV_GRID_POINTS];
+  SHARED(int[LPV_GRID_POINTS], between);
   if (stars[job].status != ok) return;
   const LpvBand band = bands[job];
   const Point* points = observed + stars[job].start;

@@ -83,10 +83,10 @@ DEVICE void lpv_sinusoid(int job,
                          float* weight SCRATCH(longest),
                          float* cosine SCRATCH(longest + LPV_TRIALS),
                          float* sine SCRATCH(longest + LPV_TRIALS)) {
-  SHARED float even[LPV_GRID_POINTS];
-  SHARED MirroredPair pairs[LPV_GRID_POINTS / 2];
-  SHARED float power[LPV_NYQUIST + LPV_TRIALS];
-  SHARED float trials[LPV_TRIALS];
+  SHARED(float[LPV_GRID_POINTS], even);
+  SHARED(MirroredPair[LPV_GRID_POINTS / 2], pairs);
+  SHARED(float[LPV_NYQUIST + LPV_TRIALS], power);
+  SHARED(float[LPV_TRIALS], trials);
   if (stars[job].status != ok) return;
   const LpvBand band = bands[job];
   const Point* points = observed + stars[job].start;

@@ -27,7 +27,7 @@ DEVICE void network(int job,
                     int n_layers,
                     int n_outputs,
                     float* margins OUT(stars, n_outputs)) {
-  SHARED float units[2][MAX_UNITS];
+  SHARED(float[2][MAX_UNITS], units);
   if (stars[job].status != ok) return;
   for (int i : each(n_inputs)) {
     const NetworkInput input = inputs[i];

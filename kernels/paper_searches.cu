@@ -45,7 +45,7 @@ DEVICE void paper_searches(int job,
                            Summit* summits OUT(peaked, pieces, 4, SUMMITS),
                            float* space SCRATCH(tile_rows, WORDS_A_ROW + AOV_ORDER * WORDS_A_HARMONIC),
                            int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS)) {
-  SHARED Piece<4> piece;
+  SHARED(Piece<4>, piece);
   piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   const auto measure = [&](FourierFit<AOV_ORDER>& fit, float* out, int size) {
     store(out + 2 * size, box_sketch(fit));

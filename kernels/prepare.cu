@@ -19,6 +19,22 @@ DEVICE int select_rows(const double* time, const double* mag, const uint8* band,
   });
 }
 
+// A gap longer than a visit always begins one, so each thread counts from such a gap to the next.
+template <class Time> DEVICE int count_visits(int n, Time time_of) {
+  const auto after_gap = [&](int i) { return i == 0 || time_of(i) > time_of(i - 1) + VISIT_DAYS; };
+  const Stretch own = own_stretch(n);
+  int i = own.first;
+  while (i < own.stop && !after_gap(i)) ++i;
+  int visits = 0;
+  double begun = -1e300;
+  for (; i < own.stop || (visits > 0 && i < n && !after_gap(i)); ++i) {
+    if (time_of(i) <= begun + VISIT_DAYS) continue;
+    begun = time_of(i);
+    ++visits;
+  }
+  return block_sum(visits);
+}
+
 // Beyond the 5% and 95% quantiles a value grows only as a logarithm. One bad point then cannot
 // drown a signal, and an eclipse still stands out. Bright tails are seldom real and shrink more.
 DEVICE float compress_tails(float value, float bright, float faint) {
@@ -79,8 +95,7 @@ DEVICE void prepare(int job,
                     double* mags SCRATCH(longest),
                     double* errs SCRATCH(longest),
                     double* sorted SCRATCH(longest)) {
-  SHARED int band_size[BAND_CODES];
-  SHARED int n_epochs, n_visits;
+  SHARED(int[BAND_CODES], band_size);
   Star star = {};
   star.start = offsets[job];
   star.in_magnitudes = in_magnitudes[job];
@@ -96,19 +111,10 @@ DEVICE void prepare(int job,
 
   for (int code : each(BAND_CODES)) band_size[code] = 0;
   const int n = star.n_search = select_rows(time, mag, band, n_rows, rows);
-  if (first_thread()) {
-    int epochs = 0, visits = 0;
-    double visit = -1e300, before = -1e300;
-    for (int i = 0; i < n; ++i) {
-      const double now = time[rows[i]];
-      ++band_size[band[rows[i]]];
-      if (now > visit + VISIT_DAYS) visit = now, ++visits;
-      epochs += now != before, before = now;
-    }
-    n_visits = visits, n_epochs = epochs;
-  }
-  barrier();
-  star.n_visits = n_visits;
+  for (int i : each(n)) increment(band_size[band[rows[i]]]);
+  const auto time_of = [&](int i) { return time[rows[i]]; };
+  const int n_epochs = 1 + sum_over(n - 1, [&](int i) { return int(time_of(i + 1) != time_of(i)); });
+  star.n_visits = count_visits(n, time_of);
   star.span = time[rows[n - 1]] - time[rows[0]];
   star.origin = time[rows[0]] + star.span / 2;
   star.band = band[rows[0]];
@@ -191,4 +197,4 @@ DEVICE void prepare(int job,
                                                                             : ok;
   if (first_thread()) stars[job] = star;
 }
-KERNEL(prepare, 128)
+TEAM_KERNEL(prepare, 128, 4)

@@ -7,6 +7,7 @@ constexpr int SHAPED_FOLDS = 2;  // So many of a star's folds, from the first, g
 constexpr int ECLIPSE_BINS = 25;
 constexpr int HALF_PROFILE = ECLIPSE_BINS / 2 + 1;
 constexpr int MIN_MEDIAN_POINTS = 40;
+constexpr TreeLimits IN_PHASE = {10, 2}, IN_TIME = {16, 1};
 
 // Ranges and depths are in the units of the main band's values.
 struct FoldSummary {
@@ -83,7 +84,7 @@ DEVICE void running_median(const float* y, int n, float* smooth) {
 // Fills in the ratios of the harmonics, and Rucinski's terms.
 DEVICE void describe_harmonics(const Star& star, const Point* points, double frequency, EclipseShape& shape) {
   constexpr int STEPS = 32;
-  SHARED float model[STEPS];
+  SHARED(float[STEPS], model);
   FourierFit<6> fit;
   fit.fit_one(points, star.n_main, frequency, gentle_ridge(star.n_main));
   const auto size = [&](int k) { return sqrtf(lane(norm(fit.term[k]), 0)) + 1e-9f; };
@@ -107,7 +108,7 @@ DEVICE void describe_harmonics(const Star& star, const Point* points, double fre
 }
 
 DEVICE void describe_minima(const Folded& fold, const float* raw, float primary, float lowest, EclipseShape& shape) {
-  SHARED float bins[ECLIPSE_BINS];
+  SHARED(float[ECLIPSE_BINS], bins);
   const int n = fold.n;
   const float* y = fold.y;
   for (int b : each(ECLIPSE_BINS)) bins[b] = fold.level(primary + float(b) / ECLIPSE_BINS);
@@ -153,7 +154,10 @@ DEVICE void regress_fold(int job,
                          float* x SCRATCH(longest),
                          float* y SCRATCH(longest),
                          float* fitted SCRATCH(longest),
-                         float* trees SCRATCH(longest, 3, FOLDS)) {
+                         float* tree_sums SCRATCH(longest, FOLDS),
+                         float* tree_draws SCRATCH(longest, FOLDS / 2),
+                         float* tree_marks SCRATCH(longest, FOLDS / 2),
+                         Spare spare) {
   const Star star = stars[job / folds];
   const double f = frequency[job];
   if (star.status != ok || f != f) return;
@@ -175,9 +179,11 @@ DEVICE void regress_fold(int job,
   FoldSummary summary = {};
   summary.string = squares([&](int i) { return y[i] - y[i ? i - 1 : n - 1]; }) / total * (n - 1) / (2 * n);
 
-  if (f > 0) RegressionForest<10, 2>{trees}.fit(x, y, n, fitted);
-  if (f == 0) RegressionForest<16, 1>{trees}.fit(x, y, n, fitted);
   if (f >= 0) {
+    const auto near = [&](float* far) { return spare.take(n * FOLD_VECTORS, reinterpret_cast<small_floats*>(far)); };
+    const RegressionForest forest = {f > 0 ? TreeLimits{IN_PHASE} : TreeLimits{IN_TIME}, x, y, n,
+                                     reinterpret_cast<floats*>(tree_sums), near(tree_marks), near(tree_draws)};
+    forest.fit(fitted);
     const int faintest = highest(fitted, 1), brightest = highest(fitted, -1);
     summary.range = fitted[faintest] - fitted[brightest];
     summary.score = 1 - squares([&](int i) { return y[i] - fitted[i]; }) / total;
@@ -202,4 +208,5 @@ DEVICE void regress_fold(int job,
   }
   if (first_thread()) summaries[job] = summary;
 }
-KERNEL(regress_fold, 32)
+// With 8 blocks on each multiprocessor, the sums of curves of 300 points fit an H100's L2 cache.
+TEAM_KERNEL(regress_fold, 32, 8)

@@ -1,17 +1,11 @@
 // The highest Lomb-Scargle peak in a band of frequencies that each star has to itself: the second
 // mode of an RR Lyrae star, or a red giant's period (Jayasinghe+2019, sections 3.4.2 and 3.4.6).
+#include "candidates.cuh"
 #include "fourier.cuh"
 #include "trig_sums.cuh"
 
 constexpr int BAND_ROWS = 256;
 constexpr int BAND_TRIALS = 16;
-
-struct BandPeak {
-  double frequency;    // 0 where there was no search
-  double n_effective;  // 1 / sum w^2
-  double time_spread;  // the weighted standard deviation of the times
-  float power;         // share of the variance, after prewhitening, that a sinusoid explains
-};
 
 // Copies the points without their Fourier series at this frequency, and returns the variance left.
 DEVICE float without_series(const Point* points, int n, double frequency, Point* left) {
@@ -37,10 +31,11 @@ DEVICE void search_band(int job,
                         BandPeak* peaks OUT(stars),
                         Point* left SCRATCH(longest),
                         float* power SCRATCH(BAND_ROWS * COLUMNS),
-                        int* placed SCRATCH(longest + BAND_ROWS, PLACED_WORDS)) {
-  SHARED Phasors tile[BAND_ROWS * SLICE];
-  SHARED float height[BAND_TRIALS];
-  SHARED double trial[BAND_TRIALS];
+                        int* placed SCRATCH(longest + BAND_ROWS, PLACED_WORDS),
+                        Spare spare) {
+  SHARED(Phasors[BAND_ROWS * SLICE], tile);
+  SHARED(float[BAND_TRIALS], height);
+  SHARED(double[BAND_TRIALS], trial);
   const Star star = stars[job];
   if (star.status != ok) return;
   const double low = greater(bands[3 * job], 1 / star.span), high = lesser(bands[3 * job + 1], star.max_frequency);
@@ -53,7 +48,9 @@ DEVICE void search_band(int job,
   // The unnormalised power nominates a frequency from each of BAND_TRIALS interleaved sets of peaks.
   const double step = 1 / (OVERSAMPLING * star.span);
   const int count = int((high - low) / step) + 1;
-  const TrigSums<4> sums = {BAND_ROWS, n, step, placed};
+  TrigSums<4> sums = {BAND_ROWS, n, step, placed};
+  power = spare.take(sums.frequencies(), power);
+  sums.scratch = spare.take(sums.scratch_words(), placed);
   sums.place(points, tile);
   for (int slot : each(BAND_TRIALS)) height[slot] = 0, trial[slot] = low;
   for (int done = 0; done < count; done += sums.frequencies()) {
@@ -67,10 +64,11 @@ DEVICE void search_band(int job,
 
   const auto fit_trials = [&] {
     barrier();
-    for (int first : each_vector(BAND_TRIALS)) {
+    using Groups = LaneGroups<BAND_TRIALS>;
+    for (int first : Groups::vectors()) {
       FourierFit<1> fit;
-      fit.fit(points, n, from_lanes<doubles>([&](int i) { return trial[first + i]; }), gentle_ridge(n));
-      store(height + first, fit.explained());
+      fit.fit<BAND_TRIALS>(points, n, from_lanes<doubles>([&](int i) { return trial[first + i]; }), gentle_ridge(n));
+      if (Groups::index() == 0) store(height + first, fit.explained());
     }
     barrier();
   };
@@ -84,4 +82,4 @@ DEVICE void search_band(int job,
   const double n_effective = effective_points(points, n), spread = time_spread(points, n);
   if (first_thread()) peaks[job] = {found, n_effective, spread, height[best] / variance};
 }
-KERNEL(search_band, 128)
+TEAM_KERNEL(search_band, 128, 3)

@@ -2,7 +2,8 @@
 #pragma once
 #include "block.cuh"
 
-enum Status { ok, no_data, too_few_points, too_many_points, too_few_epochs, constant, too_short, grid_too_large };
+enum Status { ok, no_data, too_few_points, too_many_points, too_few_epochs, constant, too_short, grid_too_large,
+              missing_features };
 
 // Values and weights have no unit, so that nothing after `prepare` depends on a curve's scale.
 struct Point {

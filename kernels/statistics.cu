@@ -80,4 +80,4 @@ DEVICE void statistics(int job,
     out.lag[bin] = longer = (lane_sum(difference[bin]) / any_two + 3 * longer) / (lane_sum(pairs[bin]) + 3);
   if (first_thread()) scatter[job] = out;
 }
-KERNEL(statistics, 64)
+TEAM_KERNEL(statistics, 64)

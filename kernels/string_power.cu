@@ -16,7 +16,7 @@ DEVICE void string_power(int job,
                          float* tile SCRATCH(2, DIRECT_TILE),
                          int64* wide SCRATCH(longest),
                          int* sorted SCRATCH(longest, FOLDS)) {
-  SHARED Piece<> piece;
+  SHARED(Piece<>, piece);
   piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;
@@ -44,4 +44,4 @@ DEVICE void string_power(int job,
     }
   });
 }
-KERNEL(string_power, 32, 32)
+KERNEL(string_power, 32, 20)

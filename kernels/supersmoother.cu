@@ -105,7 +105,7 @@ DEVICE void supersmoother_power(int job,
                                 int64* wide SCRATCH(longest),
                                 int* sorted SCRATCH(longest, FOLDS),
                                 float* folds SCRATCH(longest, FOLDS, SMOOTHED_FLOATS)) {
-  SHARED Piece<> piece;
+  SHARED(Piece<>, piece);
   piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;

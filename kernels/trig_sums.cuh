@@ -43,6 +43,8 @@ template <int TAPS> struct TrigSums {
   }
 
   DEVICE int frequencies() const { return used() * COLUMNS; }
+  // How much of `scratch` is used: the tables, the points, and two lists of them.
+  DEVICE int scratch_words() const { return 5 * rows + (n + WIDTH) * (int(sizeof(Spread) / sizeof(floats)) + 2); }
 
   // Does the work that all tiles of a star share. `tile` is scratch, as for `transform`.
   DEVICE void place(const Point* points, Phasors* tile) const {
@@ -100,7 +102,7 @@ template <int TAPS> struct TrigSums {
  private:
   static constexpr int EIGHTHS = TAPS > 4 ? 5 : 6;  // of the rows give outputs
   static constexpr float BETA = 0.97f * (TWO_PI / 2) * TAPS * (1 - EIGHTHS / 16.f);
-  static constexpr int STRIPS = WIDTH == 1 ? 32 : 1;  // runs of rows, each filled by its own threads
+  static constexpr int STRIPS = WIDTH == 1 ? thread_count() / SLICE : 1;  // runs of rows, each filled by its own threads
 
   // WIDTH points, in the order of the first rows that they touch.
   struct alignas(16) alignas(doubles) Spread {
@@ -120,7 +122,7 @@ template <int TAPS> struct TrigSums {
   // A counting sort, which also sets `row_start`. Each thread deals a run of consecutive points.
   DEVICE void sort_by_row(const int* row, int* next, int* order) const {
     constexpr int RUNS = WIDTH == 1 ? 2 * SLICE : 1;  // `next` has room for RUNS * rows
-    SHARED int in_strip[STRIPS];
+    SHARED(int[STRIPS], in_strip);
     const auto deal = [&](auto visit) {
       barrier();
       for (int run : each(RUNS))

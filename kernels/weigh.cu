@@ -59,7 +59,7 @@ DEVICE void add_evidence(const Population* populations, int n_populations, int n
 // variable a star is, and never whether it is one. Each thread takes stars of its own.
 DEVICE void weigh(int job,
                   const float* margins IN(stars, n_classes + 1),
-                  const float* log_frequency IN(stars),
+                  const float* features IN(stars, n_features),
                   const Colours* colours IN(stars),
                   const float* log_prior_odds IN(n_classes + 1),
                   const uint8* variable IN(n_classes),
@@ -68,6 +68,8 @@ DEVICE void weigh(int job,
                   int stars,
                   int stars_a_job,
                   int n_classes,
+                  int n_features,
+                  int log_frequency_column,
                   int n_populations,
                   float* chances OUT(stars, n_classes),
                   float* novelty OUT(stars)) {
@@ -81,12 +83,13 @@ DEVICE void weigh(int job,
     for (int c = 0; c <= n_classes; ++c) total += chance[c] = expf(chance[c] - highest);
 
     for (int c = 0; c < n_classes; ++c) evidence[c] = 0;
+    const float log_cycle = -features[star * n_features + log_frequency_column];
     const float* value = colours[star].value;
     const bool both_colours = value[bp_rp] == value[bp_rp] && value[j_k] == value[j_k];
     for (int q = bp_rp; q <= w_rp; ++q)
       if (value[q] == value[q])
         add_evidence(populations, n_populations, n_classes, q, value[q], q == w_rp ? colours[star].luminosity_error : 0,
-                     -log_frequency[star], q == w_rp ? LUMINOSITY_WEIGHT : both_colours ? 0.5f : 1, evidence);
+                     log_cycle, q == w_rp ? LUMINOSITY_WEIGHT : both_colours ? 0.5f : 1, evidence);
 
     float before = 0, after = 1e-30f;
     int n_variable = 0;

@@ -26,7 +26,7 @@ DEVICE void gather_peaks(int job,
                          double* frequency OUT(stars, SUMMITS),
                          float* height OUT(stars, SUMMITS),
                          double* trials OUT(stars, SUMMITS * ZOOM_TRIALS)) {
-  SHARED Summit best[SUMMITS];
+  SHARED(Summit[SUMMITS], best);
   const Grid grid = grids[job];
   summits += (int64(job) * pieces * channels + channel) * SUMMITS;
   const auto summit = [&](int i) { return summits[i / SUMMITS * channels * SUMMITS + i % SUMMITS]; };
@@ -63,8 +63,9 @@ DEVICE void climb_peaks(int job,
                         double* frequency OUT(stars, SUMMITS),
                         float* height OUT(stars, SUMMITS),
                         double* trials OUT(stars, SUMMITS * ZOOM_TRIALS)) {
-  SHARED double top[SUMMITS], step[SUMMITS];
-  SHARED float level[SUMMITS];
+  SHARED(double[SUMMITS], top);
+  SHARED(double[SUMMITS], step);
+  SHARED(float[SUMMITS], level);
   const int64 first = int64(job) * SUMMITS;
   for (int peak : each(SUMMITS)) {
     const double* trial = old_trials + (first + peak) * ZOOM_TRIALS;

@@ -4,9 +4,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import references as ref
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
+from optional import arrays, given, st
 
 import gpuvar
 from gpuvar.device import Cpu

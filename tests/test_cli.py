@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,7 +33,9 @@ def run(folder, command):
 def test_classify_writes_what_python_returns_and_evaluate_scores_it(folder):
     process = run(folder, "classify made.parquet -o out.parquet")
     assert (process.returncode, process.stdout) == (0, "")
-    assert "45 stars" in process.stderr and "on cpu" in process.stderr
+    assert "45 stars" in process.stderr and re.search(
+        "on cpu .*(no GPU, as|too small)", process.stderr
+    )
     expected = gpuvar.classify(gpuvar.read(folder / "made.parquet"), device="cpu")
     assert pq.read_table(folder / "out.parquet").to_pylist() == expected.to_pylist()
     evaluate = "evaluate out.parquet --labels made.labels.parquet"
@@ -94,8 +97,21 @@ def test_an_error_is_one_line_and_leaves_no_output(folder, command, cause):
 
 def test_bench_and_doctor(folder):
     assert "screen" in run(folder, "bench -n 20").stdout
-    process = run(folder, "doctor")
+    process = run(folder, "doctor -o report.txt")
     assert process.returncode == 0 and "cannot use a GPU" in process.stdout
+    assert (folder / "report.txt").read_text() == process.stdout
+    assert all(
+        word in process.stdout for word in ("regress_fold", "curves a second", "All is well")
+    )
+
+
+def test_doctor_fails_without_the_gpu_that_was_asked_for_and_overwrites_only_its_reports(folder):
+    for _ in range(2):
+        assert run(folder, "doctor --device cuda -o failed.txt").returncode == 1
+        assert "FAILED: cannot use a GPU: CuPy" in (folder / "failed.txt").read_text()
+    before = (folder / "made.parquet").read_bytes()
+    assert "not an earlier report" in run(folder, "doctor -o made.parquet").stderr
+    assert (folder / "made.parquet").read_bytes() == before
 
 
 def test_help_loads_no_heavy_library():

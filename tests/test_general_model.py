@@ -6,13 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import references as ref
-from hypothesis import given
-from hypothesis import strategies as st
+from optional import given, st
 
 import gpuvar
 from gpuvar.cli.simulate import simulate
 from gpuvar.device import Cpu
-from gpuvar.device.declarations import dtype
 from gpuvar.groups import GROUPS
 from gpuvar.models.labels import Labels
 from gpuvar.models.network import Network
@@ -29,8 +27,7 @@ AMBIGUOUS = ref.observed(lambda t: 0.15 * np.sin(2 * np.pi * t / 0.16), n=100, n
 
 
 def margins(network, features, names, device):
-    stars = device.to_device(np.zeros((len(features), dtype("Star").itemsize), np.uint8))
-    return device.to_host(network.margins(stars, device.to_device(features), names, device))
+    return device.to_host(network.margins(device.to_device(features), names, device))
 
 
 def chances(table):

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 import references as ref
-from astropy.timeseries import LombScargle
-from hypothesis import given
-from hypothesis import strategies as st
+from optional import given, optional, st
 from scipy import stats
 
 import gpuvar
@@ -14,6 +12,8 @@ from gpuvar.device.cpu import best_build
 from gpuvar.device.declarations import constant
 from gpuvar.periods.candidates import refine, screen
 from gpuvar.periods.limits import PeriodRange
+
+LombScargle = optional("astropy.timeseries", "LombScargle")
 
 
 def features_of(star, device):

@@ -7,16 +7,18 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pytest
-import xgboost
+from optional import optional
 
 import gpuvar
 from gpuvar.device import Cpu
-from gpuvar.models.folder import SHIPPED, locate, write_folder
+from gpuvar.models.boosted import BoostedTrees
+from gpuvar.models.folder import SHIPPED, locate, read_folder, write_folder
 from gpuvar.models.general import load_model
 from gpuvar.models.labels import Labels
-from gpuvar.models.trees import Trees
 from gpuvar.training import TrainingOptions, general, search
 from gpuvar.training.surveys import Survey
+
+xgboost = optional("xgboost")
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def test_the_shipped_models_are_under_7_mib():
 def test_stored_trees_predict_as_the_booster_did_and_find_their_features_by_name():
     features = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
     booster = xgboost.train({}, xgboost.DMatrix(features, features @ [1, 2, 3]), 5)
-    trees = Trees.from_booster(booster, "abc")
+    trees = BoostedTrees.from_booster(booster, "abc")
     shuffled = np.column_stack([features[:, 2], features[:, 0] * 0, features[:, :2]])
     margins = trees.margins(shuffled, "cxab", Cpu(1))
     np.testing.assert_array_equal(margins[:, 0], booster.inplace_predict(features))
@@ -48,7 +50,7 @@ def test_trees_give_xgboosts_margins_with_ties_gaps_and_infinities(classes, devi
     settings = {"objective": "multi:softprob", "num_class": classes} if classes else {}
     booster = xgboost.train(settings, xgboost.DMatrix(features, target), 11)
     features[:5, 0], features[5:10, 1] = np.inf, -np.inf
-    margins = Trees.from_booster(booster, "abcd").margins(
+    margins = BoostedTrees.from_booster(booster, "abcd").margins(
         device.to_device(features), "abcd", device
     )
     expected = booster.inplace_predict(features, predict_type="margin", strict_shape=True)
@@ -57,14 +59,17 @@ def test_trees_give_xgboosts_margins_with_ties_gaps_and_infinities(classes, devi
 
 @pytest.mark.parametrize(("model", "file"), [("general", "ranker"), ("lpv", "classifier")])
 def test_the_shipped_trees_give_xgboosts_margins(model, file):
-    stored = (SHIPPED / model / f"{file}.ubj.gz").read_bytes()
-    booster = xgboost.Booster(model_file=bytearray(gzip.decompress(stored)))
+    files = read_folder(SHIPPED / model)[1]
+    stored = {f"{file}.ubj.gz": files[f"{file}.ubj.gz"]}
+    booster = xgboost.Booster(model_file=bytearray(gzip.decompress(*stored.values())))
     names = [str(i) for i in range(booster.num_features())]
     features = np.random.default_rng(2).normal(size=(300, len(names))).astype(np.float32)
     expected = booster.inplace_predict(features, predict_type="margin", strict_shape=True)
-    np.testing.assert_array_equal(Trees(stored, names).margins(features, names, Cpu(1)), expected)
+    for given in (files, stored):  # Format 1 has XGBoost's file alone.
+        trees = BoostedTrees.from_files(given, file, names)
+        np.testing.assert_array_equal(trees.margins(features, trees.features, Cpu(1)), expected)
     with pytest.raises(gpuvar.GpuvarError, match="trees are damaged"):
-        Trees(gzip.compress(b"[]"), names).margins(features, names, Cpu(1))
+        BoostedTrees.from_files(dict.fromkeys(stored, gzip.compress(b"[]")), file, names)
 
 
 def test_an_unknown_format_version_gets_a_plain_message(copied):
@@ -112,9 +117,7 @@ def test_training_learns_periods_and_a_users_own_classes_from_the_train_split(qu
     assert "prob_leak" not in result.column_names
     assert result["group"].to_pylist()[5::9].count("mine") >= 8
     assert gpuvar.evaluate(result, truth)["periods"]["within_factor_2"] > 0.85
-    assert (
-        load_model(tmp_path / "model").ranker.compressed != load_model("general").ranker.compressed
-    )
+    assert load_model(tmp_path / "model").ranker.booster != load_model("general").ranker.booster
 
 
 def test_scores_worked_by_hand():

@@ -1,17 +1,24 @@
 """The features of Table 2 of Jayasinghe et al. (2019), in both versions of its classifier."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.crossmatch.quantities import DERIVED, GIVEN
 from gpuvar.curves import LightCurves
-from gpuvar.device.declarations import descriptions
-from gpuvar.periods.centred import Centred
-from gpuvar.periods.fits import fourier_fits
+from gpuvar.device import Array, Device
+from gpuvar.device.declarations import constant, descriptions
+from gpuvar.periods import methods
+from gpuvar.periods.asassn import CLIP, choose_frequency
+from gpuvar.periods.centred import Centred, no_records
+from gpuvar.periods.fits import PAPER_ORDERS
+from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.search import Search
+from gpuvar.periods.sweeps import power_at
 
 V1 = (
     *("log_period", "j_k", "bp_rp", "abs_g", "a2", "b2", "a4", "b4", "r41", "r31", "r21", "r32"),
@@ -23,77 +30,86 @@ V2 = (
     *("spread", "skew", "iqr", "high_low", "rms", "sigma", "mad"),
 )
 COLOUR_FEATURES = ("j_k", "j_h", "bp_rp", "w1_w2", "abs_g", "w_rp", "w_jk")
-ORDER = 6
-"""Of the Fourier series (section 3.6)."""
-RATIOS = ((4, 1), (3, 1), (2, 1), (3, 2), (4, 2), (4, 3))
-PHASE_STEPS = 128
 ORDER_FEATURES = {"best_order", "chi2_dof"}
 """They take a fit of their own."""
+UNITS = dict.fromkeys(("a2", "a4", "b2", "b4"), "mag") | {f"phi{k}1": "rad" for k in (2, 3, 4)}
+
+
+@cache
+def feature_names() -> tuple[str, ...]:
+    """In the order of `Examined.features`."""
+    measured = *descriptions("FourierFeatures"), *descriptions("MagnitudeStatistics")
+    return *measured, *COLOUR_FEATURES
 
 
 @cache
 def feature_columns() -> dict[str, tuple[str, str]]:
-    """Each feature's unit and meaning."""
-    series = f"of the series of order {ORDER}, with phase 0 at its minimum light"
+    """Each feature's unit and meaning, in the order of a table's columns."""
     quantities = GIVEN | DERIVED
-    return {
-        "log_period": (
-            "",
-            "log10 of the period in days: best_period, cut to one or two like cycles",
-        ),
-        **{name: ("mag", quantities[name].description) for name in COLOUR_FEATURES},
-        **{f"a{k}": ("mag", f"Sine term {k} {series}") for k in (2, 4)},
-        **{f"b{k}": ("mag", f"Cosine term {k} {series}") for k in (2, 4)},
-        **{f"r{i}{j}": ("", f"Amplitude of harmonic {i} over that of {j}") for i, j in RATIOS},
-        **{f"phi{k}1": ("rad", f"Phi_{k} - {k} Phi_1, with Phi = atan2(-b, a)") for k in (4, 3, 2)},
-        "best_order": ("", "The order, from 4 to 16, with the lowest chi2_dof"),
-        "chi2_dof": ("", "Chi-square per degree of freedom of the series of that order"),
-        **{name: ("", text) for name, text in descriptions("MagnitudeStatistics").items()},
-    }
+    period, *others = (
+        (name, (UNITS.get(name, ""), text))
+        for struct in ("FourierFeatures", "MagnitudeStatistics")
+        for name, text in descriptions(struct).items()
+    )
+    colours = ((name, ("mag", quantities[name].description)) for name in COLOUR_FEATURES)
+    return dict([period, *colours, *others])
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A batch after the paper's search, on the device. A star without a period has NaN."""
+
+    search: Search
+    frequency: Array
+    cycles: Array
+    """How many like cycles the fold at that frequency holds."""
+    peaks: Array
+    """`Peak` records, with nothing but the frequency of one of those cycles."""
+    features: Array
+    """(stars, features)"""
+
+
+def examine(
+    curves: LightCurves, device: Device, limits: PeriodRange, wanted: Collection[str] = V1
+) -> Examined:
+    """Every feature is measured, but ORDER_FEATURES only if one of them is `wanted`."""
+    colours = np.column_stack([star_column(curves.stars, name) for name in COLOUR_FEATURES])
+    colours = device.to_device(np.clip(colours, -1e30, 1e30).astype(np.float32))
+    search = Search.begin(curves, device, limits, CLIP)
+    frequency = choose_frequency(search, star_column(curves.stars, "j_k")).frequency
+    cycle = like_cycles(search, frequency)
+    features = measure_features(search, cycle.kept, colours, wanted)
+    return Examined(search, frequency, cycle.cycles, cycle.peaks, features)
+
+
+def like_cycles(search: Search, frequency: Array) -> SimpleNamespace:
+    """The outputs of that kernel of `kernels/paper_features.cu`."""
+    batch, device = search.batch, search.batch.device
+    harmonics = device.xp.arange(1.0, constant("CYCLE_HARMONICS") + 1)
+    return device.launch(
+        "like_cycles",
+        len(batch),
+        stars=batch.records,
+        frequency=frequency,
+        power=power_at(batch, methods.LOMB_SCARGLE, frequency[:, None] * harmonics),
+        max_frequency=search.series.limits.max_frequency,
+    )
 
 
 def measure_features(
-    curves: LightCurves, search: Search, period: np.ndarray, wanted: Collection[str] = V1
-) -> dict[str, np.ndarray]:
-    """Every feature, but NaN for ORDER_FEATURES unless one is `wanted`.
-
-    Those of the light curve are NaN where the period is.
-    """
-    series, device = search.series, search.series.device
-    statistics = series.launch("magnitude_statistics", main=series.main).statistics
-    main = Centred.of(series, main_band=True)
-    fitted = main.fit(device.to_device(1 / period), (ORDER, ORDER))
-    fit = device.records(fitted.fits, "Harmonics")
-    statistics = device.records(statistics, "MagnitudeStatistics")
-    orders = dict.fromkeys(ORDER_FEATURES, np.full(len(period), np.nan))
+    search: Search, frequency: Array, colours: Array, wanted: Collection[str] = V1
+) -> Array:
+    series, order = search.series, constant("PAPER_ORDER")
+    main, best_fits = Centred.of(series, main_band=True), no_records(series.device, "Harmonics")
     if ORDER_FEATURES.intersection(wanted):
-        best = fourier_fits(curves, period, device, main_band=True)
-        orders = {"best_order": best.order, "chi2_dof": best.reduced_chi2}
-
-    harmonics, unit = np.arange(ORDER + 1), np.where(fit["order"] > 0, main.stars["scale"], np.nan)
-    # mag = Re sum term exp(i k x)
-    term = (fit["cosine"] - 1j * fit["sine"])[:, : ORDER + 1] * unit[:, None]
-    turns = np.exp(2j * np.pi * np.outer(np.arange(PHASE_STEPS), harmonics) / PHASE_STEPS)
-    term = term * turns[np.einsum("sk,pk->sp", term, turns).real.argmax(axis=1)]
-    slope, bend = (term.imag * harmonics).sum(axis=1), (term.real * harmonics**2).sum(axis=1)
-    step = -slope / np.where(bend > 0, bend, np.inf)  # Newton's, from the grid to the minimum.
-    term = term * np.exp(1j * np.outer(step, harmonics))
-    a, b, size = -term.imag, term.real, np.abs(term)
-    angle, size = np.arctan2(-b, a), np.where(size > 0, size, np.nan)
-    scale = np.where(curves.in_magnitudes, 1, np.nan)
-    found = {
-        "log_period": np.log10(period),
-        **{f"{name}{k}": scale * part[:, k] for name, part in (("a", a), ("b", b)) for k in (2, 4)},
-        **{f"r{i}{j}": size[:, i] / size[:, j] for i, j in RATIOS},
-        **{f"phi{k}1": (angle[:, k] - k * angle[:, 1]) % (2 * np.pi) for k in (4, 3, 2)},
-        **orders,
-        **{name: statistics[name] for name in descriptions("MagnitudeStatistics")},
-    }
-    known = {name: np.where(np.isfinite(period + v), v, np.nan) for name, v in found.items()}
-    return known | {name: star_column(curves.stars, name) for name in COLOUR_FEATURES}
-
-
-def feature_matrix(features: dict[str, np.ndarray]) -> np.ndarray:
-    """(stars, features), in the order of `feature_columns`."""
-    columns = np.column_stack([features[name] for name in feature_columns()])
-    return np.clip(columns, -1e30, 1e30).astype(np.float32)
+        best_fits = main.fit(frequency, PAPER_ORDERS, penalty=0).fits
+    return series.launch(
+        "paper_features",
+        main=main.records,
+        frequency=frequency,
+        fits=main.fit(frequency, (order, order)).fits,
+        best_fits=best_fits,
+        n_best_fits=len(best_fits),
+        statistics=series.launch("magnitude_statistics", main=series.main).statistics,
+        colours=colours,
+    ).features

@@ -1,70 +1,29 @@
 """What the rules need of each light curve, measured on the device before any rule has spoken."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from gpuvar.device import Array
-from gpuvar.device.declarations import descriptions, dtype
-from gpuvar.models.forest import DeviceForest
+from gpuvar.asassn.thresholds import Thresholds
+from gpuvar.device import Array, Device
+from gpuvar.device.declarations import descriptions
+from gpuvar.groups import GROUPS
+from gpuvar.models.forest import Forest
 from gpuvar.periods.aliases import launch_aliases
 from gpuvar.series import Series
-
-STRING_ONLY = -1.0
-SIDEBANDS = 0.1
-"""Cycles a day. A modulated star leaves peaks this near its frequency, whose daily aliases mimic a
-second mode. The search takes them in, so that they win."""
-Belongs = Callable[..., Array]
-"""Takes names of groups, and says on the device which stars the classifier puts in one of them."""
-
-
-def membership(scores: Array, classes: Sequence[str]) -> Belongs:
-    """From (stars, classes) scores, of which the highest wins."""
-    highest = scores.max(axis=1)
-
-    def belongs(*groups: str) -> Array:
-        members = highest < highest
-        for index, name in enumerate(classes):
-            if name in groups:
-                members = members | (scores[:, index] == highest)
-        return members
-
-    return belongs
 
 
 def shape_names() -> list[str]:
     return list(descriptions("EclipseShape"))
 
 
-def field_of(records: Array, struct: str, name: str) -> Array:
-    """One field of structs that are still on the device."""
-    fields: Any = dtype(struct).fields
-    kind, offset = fields[name]
-    return records.view(kind)[..., offset // kind.itemsize]
-
-
-def second_peaks(
-    series: Series, frequency: Array, belongs: Belongs, limits: SimpleNamespace
-) -> Array:
-    """`BandPeak`s: an RR Lyrae star's other mode, or a semi-regular star's best long period."""
-    xp, periods = series.device.xp, series.limits
-    least, _ = limits.double_mode.period_ratio
-    shortest, longest = limits.double_mode.fundamental
-    overtone = frequency > 1 / shortest
-    low = xp.where(overtone, frequency * least, frequency) - SIDEBANDS
-    high = xp.where(overtone, frequency, frequency / least) + SIDEBANDS
-    pulsator = belongs("RRAB", "RRC/RRD") & (frequency >= 1 / longest)
-    pulsator, giant = pulsator & (frequency * least <= 1 / shortest), belongs("SR/IRR")
-    fastest = 1 / max(limits.giants.min_period, periods.min_period)
-    bands = [
-        xp.where(giant, periods.min_frequency, low),
-        xp.where(giant, fastest, xp.where(pulsator, high, 0.0)),
-        xp.where(giant, 0.0, frequency),
-    ]
-    return series.launch("search_band", search=series.search, bands=xp.stack(bands, axis=1)).peaks
+def upload_groups(classes: Sequence[str], device: Device) -> Array:
+    """Each class as a `Group` of `kernels/plan.cu`."""
+    codes = [GROUPS.index(name) if name in GROUPS else len(GROUPS) for name in classes]
+    return device.to_device(np.array(codes, np.int32))
 
 
 def regress(series: Series, frequency: Array) -> SimpleNamespace:
@@ -97,21 +56,52 @@ class Folds:
     def measure(
         cls,
         series: Series,
-        frequency: Array,
-        second: Array,
-        wanted: list[Array],
-        forest: DeviceForest,
-    ) -> "Folds":
-        """`wanted` says, for each of the four folds, which stars need it."""
-        device, xp = series.device, series.device.xp
-        other = field_of(second, "BandPeak", "frequency")
-        trials = (frequency, frequency / 2, xp.where(other > 0, other, np.nan), 0.0)
-        otherwise = (np.nan, np.nan, np.nan, STRING_ONLY)
-        chosen = [xp.where(*choice) for choice in zip(wanted, trials, otherwise, strict=True)]
-        out = regress(series, xp.stack(chosen, axis=1))
-        features = out.shapes.view(np.float32).reshape(-1, len(shape_names()))
-        chances = forest.probabilities(features, device)
-        aliases = launch_aliases(
-            series, xp.ascontiguousarray(frequency), series.limits.max_frequency
+        peaks: Array,
+        chances: Array,
+        groups: Array,
+        thresholds: Thresholds,
+        binaries: Forest,
+        doubling_odds: Array = None,
+        coloured: bool = False,
+    ) -> Self:
+        """For stars with these `Peak` records, and these chances of each of `upload_groups`.
+
+        Given `doubling_odds`, only the folds that the rules may adopt are made. The periods of
+        stars that are `coloured` may change on account of their luminosities.
+        """
+        device, limits, searched = series.device, thresholds.limits, series.limits
+        shortest, longest = limits.double_mode.fundamental
+        plan = device.launch(
+            "plan_search",
+            len(series),
+            chances=chances,
+            group_of_class=groups,
+            peaks=peaks,
+            classes=len(groups),
+            least_ratio=limits.double_mode.period_ratio[0],
+            shortest=shortest,
+            longest=longest,
+            slowest_giant=searched.min_frequency,
+            fastest_giant=1 / max(limits.giants.min_period, searched.min_period),
         )
-        return cls(series, second, out.summaries, out.shapes, chances, aliases)
+        second = series.launch("search_band", search=series.search, bands=plan.bands).peaks
+        every_fold = doubling_odds is None
+        frequency = device.launch(
+            "plan_folds",
+            len(series),
+            group=plan.group,
+            peaks=peaks,
+            second=second,
+            doubling_odds=device.xp.zeros(len(series), np.float32) if every_fold else doubling_odds,
+            every_fold=every_fold,
+            coloured=coloured,
+            giant_search=thresholds.uses("giant_search"),
+            fundamental_period=thresholds.uses("fundamental_period"),
+            acceptance=thresholds.uses("acceptance"),
+            fastest_giant=1 / limits.giants.min_period,
+        ).folds
+        out = regress(series, frequency)
+        shapes = out.shapes.view(np.float32).reshape(-1, len(shape_names()))
+        binary_chances = binaries.by_kernel(shapes, shape_names(), device)
+        aliases = launch_aliases(series, plan.frequency, searched.max_frequency)
+        return cls(series, second, out.summaries, out.shapes, binary_chances, aliases)

@@ -1,6 +1,5 @@
 """`--model asassn`: the paper's periods, its features, its forest, and then its rules."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,21 +7,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.asassn.features import V1, feature_columns, feature_matrix, measure_features
-from gpuvar.asassn.folds import Folds, membership, second_peaks
-from gpuvar.asassn.multiples import like_cycles
+from gpuvar.asassn.features import examine, feature_columns, feature_names
+from gpuvar.asassn.folds import Folds, upload_groups
 from gpuvar.asassn.refinement import BINARIES, TYPE_COLUMNS, Proposal, Refinement, shipped_binaries
 from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.asassn.verdict import Verdict
 from gpuvar.columns import search_table
-from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
+from gpuvar.device.declarations import descriptions, enumeration
+from gpuvar.features.matrix import FeatureMatrix
 from gpuvar.models.folder import loader
 from gpuvar.models.forest import Forest
-from gpuvar.periods.asassn import CLIP, choose_frequency
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.periods.search import Search
+from gpuvar.periods.pacing import search_cost
 from gpuvar.series import Series
 
 GROUPS_FOREST = "groups.npz"
@@ -45,31 +43,37 @@ class AsassnRecipe:
     refinement: Refinement
     limits: PeriodRange
 
+    @property
+    def cost(self) -> float:
+        return search_cost("asassn", self.limits)
+
+    def matrix(self, curves: LightCurves, device: Device) -> FeatureMatrix:
+        found = examine(curves, device, self.limits)
+        status = enumeration("Status"), found.search.stars["status"]
+        return FeatureMatrix.of(curves, *status, feature_names(), found.features, device)
+
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
-        search, period, _, features = examine(curves, device, self.limits)
+        found = examine(curves, device, self.limits)
+        values = dict(zip(feature_names(), device.to_host(found.features).T, strict=True))
+        columns = {"best_period": 1 / device.to_host(found.frequency)}
         # The colours that --stars has joined are among the star's own columns.
-        columns = {n: features[n] for n in feature_columns() if n not in curves.stars.column_names}
-        return search_table(
-            curves, search.stars, {"best_period": period, **columns}, feature_columns()
-        )
+        for name in (n for n in feature_columns() if n not in curves.stars.column_names):
+            is_single = name in descriptions("MagnitudeStatistics")
+            columns[name] = values[name].astype(np.float32 if is_single else np.float64)
+        return search_table(curves, found.search.stars, columns, feature_columns())
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
-        search, period, cycles, features = examine(
-            curves, device, self.limits, self.forest.features
-        )
-        fitted = search.fit(device.to_device(1 / period))
-        forest, classes = self.forest.on(device, list(feature_columns())), self.forest.classes
-        chances = forest.probabilities(device.to_device(feature_matrix(features)), device)
-        _, typed, chances = judge(
-            curves,
-            search.series,
-            period,
-            cycles,
-            features["spread"],
-            chances,
-            classes,
-            self.refinement,
-        )
+        classes = self.forest.classes
+        groups = upload_groups(classes, device)
+        found = examine(curves, device, self.limits, self.forest.features)
+        search, fitted = found.search, found.search.fit(found.frequency)
+        chances = self.forest.predict(found.features, feature_names(), device)
+        folds = measure_folds(search.series, found.peaks, chances, groups, self.refinement)
+
+        period, cycles = 1 / device.to_host(found.frequency), device.to_host(found.cycles)
+        spread = device.to_host(found.features[:, feature_names().index("spread")])
+        chances = np.where(np.isfinite(period)[:, None], device.to_host(chances), np.nan)
+        _, typed = judge(curves, folds, period, cycles, spread, chances, classes, self.refinement)
         stars, fits = search.stars, device.records(fitted.fits, "Harmonics")
         columns = {
             "type": typed["type"],
@@ -93,50 +97,33 @@ class AsassnRecipe:
         return search_table(curves, stars, columns, TYPE_COLUMNS | described)
 
 
-def examine(
-    curves: LightCurves, device: Device, limits: PeriodRange, wanted: Collection[str] = V1
-) -> tuple[Search, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-    """The batch on the device, its periods, the like cycles in each, and its features."""
-    search = Search.begin(curves, device, limits, CLIP)
-    chosen = choose_frequency(search, star_column(curves.stars, "j_k"))
-    cycles, period = like_cycles(search, chosen.frequency), 1 / device.to_host(chosen.frequency)
-    features = measure_features(curves, search, period / cycles * _kept(cycles), wanted)
-    return search, period, cycles, features
-
-
-def _kept(cycles: np.ndarray) -> np.ndarray:
-    """Two like cycles may be an orbit, so an even number is cut to two and an odd to one."""
-    return 2 - cycles % 2
+def measure_folds(
+    series: Series, peaks: Array, chances: Array, groups: Array, refinement: Refinement
+) -> Folds:
+    """The paper's rules may adopt any fold."""
+    return Folds.measure(series, peaks, chances, groups, refinement.thresholds, refinement.binaries)
 
 
 def judge(
     curves: LightCurves,
-    series: Series,
+    folds: Folds,
     period: np.ndarray,
     cycles: np.ndarray,
     amplitude: np.ndarray,
-    chances: Array,
+    chances: np.ndarray,
     classes: tuple[str, ...],
     refinement: Refinement,
-) -> tuple[Verdict, dict[str, Any], np.ndarray]:
-    """Apply the rules to what `examine` found, given (stars, classes) probabilities on the device.
-
-    Returns the verdict, its columns, and the probabilities with NaN for a star without a period.
-    """
-    device, ok = series.device, np.isfinite(period)
-    frequency, wanted = device.to_device(cycles / period), [device.to_device(ok)] * 4
-    limits = refinement.thresholds.limits
-    second = second_peaks(series, frequency, membership(chances, classes), limits)
-    folds = Folds.measure(series, frequency, second, wanted, refinement.forest(device))
-    chances = np.where(ok[:, None], device.to_host(chances), np.nan)
+) -> tuple[Verdict, dict[str, Any]]:
+    """The verdict of the rules, and its columns, given what `examine` found and the forest says."""
+    series, ok = folds.series, np.isfinite(period)
     proposal = Proposal(
-        stars=device.records(series.stars, "Star"),
+        stars=series.device.records(series.stars, "Star"),
         group=np.where(ok, np.array(classes)[chances.argmax(axis=1)], ""),
         probability=chances.max(axis=1),
         frequency=cycles / period,
-        cycles=_kept(cycles),
+        cycles=2 - cycles % 2,  # Two like cycles may be an orbit.
         periodic=ok,
         amplitude=amplitude,
         notes=[(cycles > 2, "best_period holds several like cycles, and was divided")],
     )
-    return *refinement.decide(curves, proposal, folds), chances
+    return refinement.decide(curves, proposal, folds)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuvar.asassn.folds import Folds, shape_names
+from gpuvar.asassn.folds import Folds
 from gpuvar.asassn.regions import STAR_COLUMNS
 from gpuvar.asassn.rules import refine
 from gpuvar.asassn.thresholds import Thresholds
@@ -24,10 +24,9 @@ from gpuvar.asassn.verdict import (
 from gpuvar.columns import words
 from gpuvar.crossmatch.photometry import star_column
 from gpuvar.curves import LightCurves, to_arrow
-from gpuvar.device import Device
 from gpuvar.io import cells
 from gpuvar.models.folder import SHIPPED
-from gpuvar.models.forest import DeviceForest, Forest
+from gpuvar.models.forest import Forest
 from gpuvar.periods.significance import false_alarm
 
 BINARIES = "binaries.npz"
@@ -91,9 +90,6 @@ class Proposal:
 class Refinement:
     thresholds: Thresholds
     binaries: Forest
-
-    def forest(self, device: Device) -> DeviceForest:
-        return self.binaries.on(device, shape_names())
 
     def decide(
         self, curves: LightCurves, proposal: Proposal, folds: Folds

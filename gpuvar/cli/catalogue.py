@@ -50,7 +50,7 @@ def classify(
 
     recipe = open_model(model, PeriodRange(min_period, max_period), rules, _priors(prior or []))
     if not from_features:
-        return Work(with_stars(recipe.classify, stars, deredden))
+        return Work(with_stars(recipe.classify, stars, deredden), cost=recipe.cost)
     if not hasattr(recipe, "reclassify"):
         raise GpuvarError(f"the model {model} cannot classify from features: give it light curves")
     if stars or deredden or (min_period, max_period) != (MIN_PERIOD, MAX_PERIOD):
@@ -84,7 +84,7 @@ def features(
     from gpuvar.survey.task import Work
 
     recipe = open_model(model, PeriodRange(min_period, max_period))
-    return Work(with_stars(recipe.features, stars, deredden))
+    return Work(with_stars(recipe.features, stars, deredden), cost=recipe.cost)
 
 
 @reads_curves

@@ -1,17 +1,14 @@
 """The commands about this machine: how fast it is, and whether it works."""
 
-import platform
 import time
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from gpuvar.cli.options import DeviceName, Threads, open_device
 from gpuvar.errors import GpuvarError
-
-REPORTED_PACKAGES = ("gpuvar", "numpy", "pyarrow", "astropy", "xgboost", "cupy")
-CHECKED_STARS = 900
-MIN_RIGHT = 0.9
 
 
 def bench(
@@ -28,7 +25,7 @@ def bench(
     Example: gpuvar bench --threads 1
     """
     from gpuvar.api import classify
-    from gpuvar.diagnostics import stage_seconds
+    from gpuvar.diagnostics.timing import stage_seconds
     from gpuvar.simulation import simulate
 
     chosen = open_device(device, threads)
@@ -46,45 +43,42 @@ def bench(
         print(f"{stage:<10}{spent / n_stars * 1e6:>12.1f}{n_stars / spent:>18,.0f}")
 
 
-def doctor() -> None:
-    """Say what is installed, check the CPU's results, and compare a GPU's with them.
+def doctor(
+    device: Annotated[
+        str,
+        Option(
+            "--device",
+            metavar="auto|cpu|cuda",
+            help="auto checks a GPU too if one works; cuda fails unless one does.",
+        ),
+    ] = "auto",
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Also save the report, for a bug report."),
+    ] = None,
+    threads: Threads = None,
+) -> None:
+    """Say what is installed, check every model and method, and time the kernels.
 
-    Example: gpuvar doctor
+    Example: gpuvar doctor -o doctor.txt
     """
-    from importlib.metadata import distributions
+    from gpuvar.diagnostics.doctor import HEADING, examine_machine
 
-    from gpuvar.api import classify
-    from gpuvar.diagnostics import MIN_AGREEMENT, agreement
-    from gpuvar.models.scoring import evaluate
-    from gpuvar.simulation import simulate
+    if output and output.exists() and output.stat().st_size:
+        with output.open("rb") as old:
+            if old.read(len(HEADING)) != HEADING.encode():
+                raise GpuvarError(f"{output} is not an earlier report: choose another name")
+    with ExitStack() as stack:
+        files = (
+            [None, stack.enter_context(output.open("w", encoding="utf-8"))] if output else [None]
+        )
 
-    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
-    installed = {(package.name or "").lower(): package.version for package in distributions()}
-    for wanted in REPORTED_PACKAGES:
-        found = [f"{name} {v}" for name, v in installed.items() if name.split("-")[0] == wanted]
-        print(", ".join(found) or f"{wanted} is not installed")
+        def say(line: str) -> None:
+            for file in files:  # Flushed, so that a crash leaves all that came before it.
+                print(line, file=file, flush=True)
 
-    curves, truth = simulate(CHECKED_STARS)
-    cpu = open_device("cpu", None)
-    on_cpu = classify(curves, device=cpu)
-    right = evaluate(on_cpu, truth)["groups"]["right"]
-    checks = [_check(f"{cpu.description}: simulated stars in their group", right, MIN_RIGHT)]
-    try:
-        gpu = open_device("cuda", None)
-    except GpuvarError as error:
-        print(error)
-    else:
-        for name, share in agreement(on_cpu, classify(curves, device=gpu)).items():
-            checks.append(
-                _check(f"{gpu.description}: {name} as on the CPU", share, MIN_AGREEMENT[name])
-            )
-    if not all(checks):
-        raise Exit(1)
-
-
-def _check(what: str, share: float, needed: float) -> bool:
-    print(f"{what}: {share:.1%}, " + ("ok" if share >= needed else f"FAILED (needs {needed:.1%})"))
-    return share >= needed
+        if not examine_machine(device, threads, say):
+            raise Exit(1)
 
 
 COMMANDS = (bench, doctor)

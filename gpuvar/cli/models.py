@@ -29,6 +29,13 @@ def train(
     recipe: Annotated[
         str, Option(metavar="general|asassn|lpv", help="The kind of model.")
     ] = "general",
+    learner: Annotated[
+        str | None,
+        Option(
+            metavar="network|xgboost|forest",
+            help="general: the classifier. A forest is cuML's on a GPU. [default: network]",
+        ),
+    ] = None,
     stars: Stars = None,
     deredden: Deredden = False,
     train_periods: Annotated[
@@ -41,8 +48,14 @@ def train(
         int, Option(min=0, metavar="N", help="lpv: draws of the random search.")
     ] = 200,
     trees: Annotated[
-        int, Option(min=1, max=10_000, metavar="N", help="asassn: trees in the forest.")
-    ] = 800,
+        int | None,
+        Option(
+            min=1,
+            max=10_000,
+            metavar="N",
+            help="Trees in a forest, or rounds of --learner xgboost. [default: 200; asassn: 800]",
+        ),
+    ] = None,
     per_group: Annotated[
         int | None,
         Option(min=1, metavar="N", help="asassn: use at most N stars of each group of each table."),
@@ -69,11 +82,15 @@ def train(
     from gpuvar.crossmatch import StarTables
     from gpuvar.models.folder import check_destination
     from gpuvar.recipes import RECIPES
-    from gpuvar.training import TrainingOptions
+    from gpuvar.training import LEARNERS, TrainingOptions
     from gpuvar.training.surveys import read_surveys
 
     if recipe not in RECIPES:
         raise GpuvarError(f"unknown recipe {recipe!r}: choose {', '.join(RECIPES)}")
+    if learner not in (None, *LEARNERS[recipe]):
+        raise GpuvarError(
+            f"the recipe {recipe} has no learner {learner!r}: choose {', '.join(LEARNERS[recipe])}"
+        )
     if seed >= 2**32:  # The limit of scikit-learn and cuML.
         raise GpuvarError(f"the seed must be below {2**32:,}")
     check_destination(Path(output))
@@ -88,6 +105,7 @@ def train(
         refine,
         augment,
         rules,
+        learner or LEARNERS[recipe][0],
     )
     fit = import_module(f"gpuvar.training.{recipe}").fit
     fit(read_surveys(reader, labels, StarTables.open(stars, deredden)), Path(output), options)

@@ -47,11 +47,12 @@ def periods(
     """
     from gpuvar.crossmatch import with_stars
     from gpuvar.periods.api import period_job
-    from gpuvar.periods.pacing import paced
+    from gpuvar.periods.pacing import paced, search_cost
     from gpuvar.survey.task import Work
 
-    job = period_job(method, PeriodRange(min_period, max_period), peaks, prewhiten)
-    return Work(with_stars(job, stars, deredden), lambda device: paced(device, method))
+    limits = PeriodRange(min_period, max_period)
+    job = with_stars(period_job(method, limits, peaks, prewhiten), stars, deredden)
+    return Work(job, lambda device: paced(device, method), search_cost(method, limits))
 
 
 COMMANDS = (periods,)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from gpuvar.curves import placement
 from gpuvar.curves.arrow import concatenated, described, take_runs, to_arrow
 from gpuvar.curves.ordering import sort_rows
 from gpuvar.curves.sentinels import NINES, may_hold_sentinels, sentinels
@@ -39,7 +40,8 @@ class LightCurves:
 
     Times and magnitudes are finite, an error is positive or NaN (unknown), and a star's rows are
     sorted by time, band, magnitude and error. The kernels rely on all three, so build a batch with
-    `from_arrays`, `from_rows` or `gpuvar.read`.
+    `from_arrays`, `from_rows` or `gpuvar.read`. Rows that were given on a GPU stay there, as CuPy's
+    arrays; all else is on the host.
     """
 
     stars: pa.Table
@@ -68,29 +70,21 @@ class LightCurves:
     ) -> Self:
         """Pack rows in any order. `star` indexes `source_id`, and `band` indexes `band_names`."""
         names, codes = _sorted_bands(band_names)
+        xp = placement.namespace(time)
         if band is None or len(names) == 1:
-            band = np.zeros(len(time), np.uint8)
+            band = xp.zeros(len(time), np.uint8)
         else:
-            band = codes.take(band)
-        time, mag, mag_err = (np.asarray(column, np.float64) for column in (time, mag, mag_err))
-        if len(mag_err) and not (mag_err.min() > 0 and mag_err.max() < np.inf):
-            mag_err = np.where((mag_err > 0) & (mag_err < np.inf), mag_err, np.nan)
-        columns: list[Any] = [star, time, band, mag, mag_err]
-        usable = np.isfinite(time) & np.isfinite(mag)
-        dropped = np.zeros(len(source_id), np.int64)
-        if not usable.all():
-            dropped = np.bincount(star[~usable], minlength=len(source_id))
-            columns = [column[usable] for column in columns]
-        columns = [np.ascontiguousarray(column) for column in sort_rows(*columns)]
-        stars, times, bands, mags, errors = columns
+            band = xp.asarray(codes).take(xp.asarray(band))
+        pack = placement.pack_on_gpu if placement.on_gpu(time) else _pack_on_host
+        rows = pack(len(source_id), xp.asarray(star), time, mag, mag_err, band)
         schema = pa.schema([id_field(source_id.type), N_DROPPED])
         return cls(
-            pa.Table.from_arrays([source_id, to_arrow(dropped)], schema=schema),
-            np.searchsorted(stars, np.arange(len(source_id) + 1, dtype=np.int32)),
-            times,
-            mags,
-            errors,
-            bands,
+            pa.Table.from_arrays([source_id, to_arrow(rows.dropped)], schema=schema),
+            rows.offsets,
+            rows.time,
+            rows.mag,
+            rows.mag_err,
+            rows.band,
             names,
             np.ones(len(source_id), bool),
         )
@@ -108,16 +102,23 @@ class LightCurves:
         """Pack lists of arrays, one array a star. A star's band is one name, or a name a point.
 
         Masked values and `sentinels` count as missing. Quantities become days and magnitudes, and
-        an astropy `Time` becomes Julian dates. Without `ids`, stars are numbered from 0.
+        an astropy `Time` becomes Julian dates. Without `ids`, stars are numbered from 0. CuPy's
+        arrays are packed on their GPU.
         """
         time, counts = flatten("times", times, "d")
         mag, _ = flatten("mags", mags, "mag", counts)
         err = flatten("errs", errs, "mag", counts)[0] if errs is not None else time * np.nan
-        source_id = to_arrow(np.arange(len(counts))) if ids is None else pa.array(ids)
+        source_id = (
+            to_arrow(np.arange(len(counts))) if ids is None else pa.array(placement.to_host(ids))
+        )
         if len(source_id) != len(counts):
             raise GpuvarError(f"there are {len(source_id)} ids for {len(counts)} stars")
         star = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        if may_hold_sentinels(mag, err, min(NINES) - 1):
+        if not all(map(placement.on_gpu, (time, mag, err))) or not placement.looks_like_magnitudes(
+            mag, err
+        ):
+            time, mag, err = map(placement.to_host, (time, mag, err))
+        if not placement.on_gpu(mag) and may_hold_sentinels(mag, err, min(NINES) - 1):
             mag[sentinels(star, mag, err, len(counts))] = np.nan
         if bands is None or not counts:
             return cls.from_rows(source_id, star, time, mag, err)
@@ -128,6 +129,7 @@ class LightCurves:
         """The stars of all these batches, in order."""
         if len(batches) <= 1:
             return batches[0] if batches else cls.from_arrays([], [])
+        batches = [batch.to_host() for batch in batches]
         names, _ = _sorted_bands([name for batch in batches for name in batch.band_names])
         stars = [batch.stars for batch in batches]
         if len({pa.types.is_integer(batch.source_id.type) for batch in batches}) > 1:
@@ -144,8 +146,20 @@ class LightCurves:
             np.concatenate([batch.in_magnitudes for batch in batches]),
         )
 
+    @property
+    def on_gpu(self) -> bool:
+        return placement.on_gpu(self.time)
+
+    def to_host(self) -> Self:
+        """The batch with NumPy's arrays for its rows."""
+        if not self.on_gpu:
+            return self
+        return replace(self, **{n: placement.to_host(getattr(self, n)) for n in ROW_COLUMNS})
+
     def to_table(self) -> pa.Table:
         """The long table. Stars that are not in magnitudes add `diff_flux` and `diff_flux_err`."""
+        if self.on_gpu:
+            return self.to_host().to_table()
         star = np.repeat(np.arange(len(self), dtype=np.int32), self.n_points)
         values, fluxes = [self.mag, self.mag_err], []
         if not (in_mag := np.repeat(self.in_magnitudes, self.n_points)).all():
@@ -175,6 +189,16 @@ class LightCurves:
     def n_points(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
+    def longest_baseline(self) -> float:
+        """In days; 0 without points."""
+        xp, filled = placement.namespace(self.time), self.n_points > 0
+        if not filled.any():
+            return 0.0
+        first, last = (
+            xp.asarray(rows[filled]) for rows in (self.offsets[:-1], self.offsets[1:] - 1)
+        )
+        return float(placement.to_host(self.time[last] - self.time[first]).max())
+
     def star_of_row(self) -> NDArray[np.int64]:
         return np.repeat(np.arange(len(self)), self.n_points)
 
@@ -183,13 +207,21 @@ class LightCurves:
         stars = np.asarray(stars, np.int64)
         if len(stars) and 0 <= stars[0] <= stars[-1] < len(self) and (np.diff(stars) == 1).all():
             return self._between(int(stars[0]), int(stars[-1]) + 1)
-        rows: dict[str, Any] = {
-            name: take_runs(getattr(self, name), self.offsets, stars) for name in ROW_COLUMNS
-        }
+        counts = self.n_points[stars]
+        offsets = np.append(0, np.cumsum(counts))
+        rows: dict[str, Any]
+        if self.on_gpu:
+            old = np.repeat(self.offsets[:-1][stars] - offsets[:-1], counts) + np.arange(
+                offsets[-1]
+            )
+            old = placement.namespace(self.time).asarray(old)
+            rows = {name: getattr(self, name)[old] for name in ROW_COLUMNS}
+        else:
+            rows = {n: take_runs(getattr(self, n), self.offsets, stars) for n in ROW_COLUMNS}
         return replace(
             self,
             stars=self.stars.take(to_arrow(stars)),
-            offsets=np.append(0, np.cumsum(self.n_points[stars])),
+            offsets=offsets,
             in_magnitudes=self.in_magnitudes[stars],
             **rows,
         )
@@ -217,6 +249,23 @@ class LightCurves:
         if names == self.band_names:
             return self.band
         return np.array([names.index(name) for name in self.band_names], np.uint8).take(self.band)
+
+
+def _pack_on_host(
+    count: int, star: Any, time: Any, mag: Any, mag_err: Any, band: Any
+) -> placement.PackedRows:
+    time, mag, mag_err = (np.asarray(column, np.float64) for column in (time, mag, mag_err))
+    if len(mag_err) and not (mag_err.min() > 0 and mag_err.max() < np.inf):
+        mag_err = np.where((mag_err > 0) & (mag_err < np.inf), mag_err, np.nan)
+    columns = [star, time, band, mag, mag_err]
+    usable = np.isfinite(time) & np.isfinite(mag)
+    dropped = np.zeros(count, np.int64)
+    if not usable.all():
+        dropped = np.bincount(star[~usable], minlength=count)
+        columns = [column[usable] for column in columns]
+    star, time, band, mag, mag_err = map(np.ascontiguousarray, sort_rows(*columns))
+    offsets = np.searchsorted(star, np.arange(count + 1, dtype=np.int32))
+    return placement.PackedRows(offsets, dropped, time, mag, mag_err, band)
 
 
 def _sorted_bands(band_names: Sequence[str]) -> tuple[tuple[str, ...], NDArray[np.uint8]]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuvar.curves.arrow import distinct
+from gpuvar.curves.placement import namespace, on_gpu, to_host
 from gpuvar.errors import GpuvarError
 
 
@@ -15,8 +16,13 @@ def flatten(
 ) -> tuple[NDArray[np.float64], list[int]]:
     """An array a star as one array in `unit`, and their lengths, which must equal `counts`."""
     try:
+        # A GPU's arrays stay there if all are.
+        xp = namespace(arrays[0]) if len(arrays) and all(map(on_gpu, arrays)) else np
         plain = [
-            a if type(a) is np.ndarray and a.dtype.kind == "f" else _plain(a, unit) for a in arrays
+            a
+            if xp is not np or (type(a) is np.ndarray and a.dtype.kind == "f")
+            else _plain(a, unit)
+            for a in arrays
         ]
     except (TypeError, ValueError) as error:
         raise GpuvarError(f"{name} must be a list of arrays of numbers: {error}") from None
@@ -28,10 +34,11 @@ def flatten(
     if counts is not None and lengths != counts:
         star = int(np.argmax(np.not_equal(lengths, counts)))
         raise GpuvarError(f"star {star} has {counts[star]} times and {lengths[star]} {name}")
-    return np.concatenate([np.empty(0), *plain], dtype=np.float64), lengths
+    return xp.concatenate([xp.empty(0), *plain], dtype=np.float64), lengths
 
 
 def _plain(array: Any, unit: str) -> NDArray[np.float64]:
+    array = to_host(array)
     mask = array.mask if hasattr(array, "filled") or hasattr(array, "jd") else False
     if hasattr(array, "jd"):
         array = array.jd
@@ -47,7 +54,7 @@ def _plain(array: Any, unit: str) -> NDArray[np.float64]:
 
 def flatten_bands(bands: Sequence[Any], counts: list[int]) -> tuple[NDArray[np.integer], list[str]]:
     """Each point's place among the bands' names, and those names."""
-    each = [np.asarray(band, str) for band in bands]
+    each = [np.asarray(to_host(band), str) for band in bands]
     if len(each) != len(counts) or any(
         band.shape not in ((), (1,), (count,)) for band, count in zip(each, counts, strict=False)
     ):

@@ -34,9 +34,9 @@ class Cpu(Device):
     batch_stars = 512
 
     def __init__(self, threads: int, build: Path | None = None) -> None:
+        super().__init__(threads)
         self.build = build or best_build()
-        self.threads = threads
-        self.description = f"cpu ({self.build.stem}, {threads} thread{'s' * (threads > 1)})"
+        self.hardware = f"{self.build.stem}, {threads} thread{'s' * (threads > 1)}"
 
     def to_host(self, array: Array) -> np.ndarray:
         return array

@@ -4,15 +4,17 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 SCALARS: dict[str, np.dtype] = {
     "uint8": np.dtype(np.uint8),
+    "uint16": np.dtype(np.uint16),
     "int": np.dtype(np.int32),
     "int64": np.dtype(np.int64),
     "float": np.dtype(np.float32),
@@ -25,6 +27,8 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
     ast.Div: operator.floordiv,
 }
 _PARAMETER = re.compile(r"(\w+)\*? (\w+)(?: (IN|OUT|SCRATCH)\(([^)]*)\))?\s*(?:,|$)")
+_KERNEL = re.compile(r"^(TEAM_)?KERNEL\((\w+), (\d+)(?:, (\d+))?\)", re.MULTILINE)
+TEAM_BLOCKS, TEAM_THREADS = 8, 256
 _FIELD = re.compile(r"^  (\w+) (\w+)(?:\[(\w+)\])?;(?: +// (.*))?$", re.MULTILINE)
 
 
@@ -33,7 +37,7 @@ class Parameter:
     name: str
     type: str
     role: str
-    """IN, OUT or SCRATCH for an array, and empty for a number."""
+    """IN, OUT or SCRATCH for an array, SPARE for a `Spare`, and empty for a number."""
     shape: tuple[str, ...]
 
 
@@ -41,9 +45,23 @@ class Parameter:
 class Kernel:
     name: str
     path: Path
-    threads: int
     parameters: tuple[Parameter, ...]
     """All but the first, which is the job's index."""
+    threads: int
+    """In a GPU's block. The kernels of one file have the same number."""
+    min_blocks: int
+    """That one of a GPU's multiprocessors must have room for."""
+    has_teams: bool
+    team_blocks: int = 1
+    """The blocks that share a job."""
+
+    def for_teams(self) -> Self:
+        """The build for long curves, which `kernels/block/team.cuh` describes."""
+        return replace(self, threads=TEAM_THREADS, min_blocks=1, team_blocks=TEAM_BLOCKS)
+
+    @property
+    def takes_spare(self) -> bool:
+        return any(parameter.role == "SPARE" for parameter in self.parameters)
 
 
 @cache
@@ -71,14 +89,18 @@ def _declared(pattern: str) -> dict[str, str]:
 def kernels() -> dict[str, Kernel]:
     found = {}
     for path, text in _sources().items():
-        for name, threads in re.findall(r"^KERNEL\((\w+), (\d+)", text, re.MULTILINE):
+        for teams, name, threads, blocks in _KERNEL.findall(text):
             signature = text.split(f"DEVICE void {name}(")[1].split(") {")[0]
-            parameters = [
-                Parameter(parameter, kind, role, tuple(shape.split(", ")) if role else ())
-                for kind, parameter, role, shape in _PARAMETER.findall(signature)
-            ]
-            found[name] = Kernel(name, path, int(threads), tuple(parameters[1:]))
+            _, *parameters = (_parameter(*words) for words in _PARAMETER.findall(signature))
+            launch = int(threads), int(blocks or 1), bool(teams)
+            found[name] = Kernel(name, path, tuple(parameters), *launch)
     return found
+
+
+def _parameter(kind: str, name: str, role: str, shape: str) -> Parameter:
+    if kind == "Spare":
+        return Parameter(name, kind, "SPARE", ())
+    return Parameter(name, kind, role, tuple(shape.split(", ")) if role else ())
 
 
 @cache
@@ -111,7 +133,7 @@ def size(expression: str, sizes: Mapping[str, int]) -> int:
 
 
 def _fields(name: str) -> list[tuple[str, str, str, str]]:
-    body = _declared(r"\nstruct (\w+) {\n(.*?)\n};")[name]
+    body = _declared(r"\nstruct (?:alignas\(\d+\) )?(\w+) {\n(.*?)\n};")[name]
     fields = _FIELD.findall(body)
     if len(fields) != len(body.splitlines()):
         raise TypeError(f"struct {name} must declare one field a line and nothing else")

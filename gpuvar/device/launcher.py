@@ -2,10 +2,11 @@
 
 import copy
 import math
+import threading
+import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Hashable
 from types import ModuleType, SimpleNamespace
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -20,6 +21,7 @@ Array: TypeAlias = Any
 T = TypeVar("T")
 ALIGNMENT = 128
 _RESIDENT: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
+_MAKING_RESIDENT = threading.RLock()
 
 
 def _layout(parameter: Parameter, sizes: dict[str, int]) -> tuple[tuple[int, ...], np.dtype]:
@@ -38,10 +40,8 @@ class Device(ABC):
 
     name: str
     """`cpu` or `cuda:N`, as XGBoost spells it."""
-    description: str
+    hardware: str
     xp: ModuleType
-    threads: int
-    """Host threads that may be used."""
     max_batches: int
     """Batches that may be under way at once."""
     batch_points: int
@@ -49,11 +49,22 @@ class Device(ABC):
     """The size of a batch that keeps this device busy."""
     length_classes: tuple[int, ...] = ()
     """A batch's stars run apart if one of these lengths lies between theirs."""
+    prefers_libraries = False
+    """Whether XGBoost and nvForest, where they are installed, predict in place of a kernel."""
+    kernel_seconds: dict[str, float] | None = None
+    """If given, each launch waits for the device, and adds its time here."""
 
-    @cached_property
-    def ceiling(self) -> SimpleNamespace:
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        """Host threads that may be used."""
+        self.ceiling = SimpleNamespace(points=math.inf)
         """`points` is the largest batch that memory has allowed. Copies of a device share it."""
-        return SimpleNamespace(points=math.inf)
+        self.notes: set[str] = set()
+        """Why this device was chosen, and which libraries have run on it. Copies share them too."""
+
+    @property
+    def description(self) -> str:
+        return f"{self.name} ({'; '.join([self.hardware, *sorted(self.notes)])})"
 
     @abstractmethod
     def to_host(self, array: Array) -> np.ndarray: ...
@@ -72,10 +83,17 @@ class Device(ABC):
     @abstractmethod
     def _run(self, kernel: Kernel, arguments: np.ndarray, blocks: int) -> None: ...
 
+    def _build_for(self, kernel: Kernel, longest: int) -> Kernel:
+        """The kernel as it is to be launched for a batch whose longest curve has so many points."""
+        return kernel
+
+    def _spare_bytes(self, kernel: Kernel) -> int:
+        return 0
+
     def alone(self) -> Self:
         """This device with one host thread, for a batch that runs beside others."""
         single = copy.copy(self)
-        single.threads, single.ceiling = 1, self.ceiling
+        single.threads = 1
         return single
 
     def call(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -86,21 +104,33 @@ class Device(ABC):
         """Whether the error was a lack of memory. If so, frees what it can for a smaller batch."""
         return isinstance(error, MemoryError)
 
-    def to_device(self, array: np.ndarray) -> Array:
-        """An array of structs goes as bytes."""
+    def to_device(self, array: Array) -> Array:
+        """An array of structs goes as bytes. One that is on this device already stays."""
+        if self.xp is not np and isinstance(array, self.xp.ndarray):
+            return self.xp.ascontiguousarray(self.xp.asarray(array))
         array = np.ascontiguousarray(array)
         return self.xp.asarray(array[..., None].view(np.uint8) if array.dtype.names else array)
 
-    def resident(
-        self, owner: Any, arrays: Callable[..., dict[str, np.ndarray]], *arguments: Any
-    ) -> dict[str, Array]:
-        """`arrays(*arguments)` on this device, made once and kept for as long as `owner` lives."""
-        kept, key = _RESIDENT.setdefault(owner, {}), (self.xp, self.name, arguments)
+    def once(self, owner: object, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` puts on this device, made once and kept for as long as `owner` lives."""
+        kept, key = _RESIDENT.setdefault(owner, {}), (self.xp, self.name, key)
         if key not in kept:
-            uploaded = {name: self.to_device(x) for name, x in arrays(*arguments).items()}
-            self.wait()  # Other threads may use them at once.
-            kept.setdefault(key, uploaded)
+            with _MAKING_RESIDENT:
+                if key not in kept:
+                    made = make()
+                    self.wait()  # Other threads may use it at once.
+                    kept[key] = made
         return kept[key]
+
+    def resident(
+        self, owner: object, arrays: Callable[..., dict[str, np.ndarray]], *arguments: Hashable
+    ) -> dict[str, Array]:
+        """`arrays(*arguments)` on this device, `once`."""
+
+        def upload() -> dict[str, Array]:
+            return {name: self.to_device(array) for name, array in arrays(*arguments).items()}
+
+        return self.once(owner, arguments, upload)
 
     def records(self, array: Array, struct: str) -> np.ndarray:
         """Bring an array of structs to the host, with its fields by name."""
@@ -116,6 +146,7 @@ class Device(ABC):
         """
         kernel = declarations.kernels()[name]
         sizes = self._check(kernel, given, dict(sizes or {}))
+        kernel = self._build_for(kernel, sizes.get("longest", 0))
         scratch = {
             p.name: _scratch_bytes(p, sizes) for p in kernel.parameters if p.role == "SCRATCH"
         }
@@ -135,12 +166,24 @@ class Device(ABC):
                 words[i] = self._address(outputs[parameter.name])
             elif parameter.role == "IN":
                 words[i] = self._address(given[parameter.name])
+            elif parameter.role == "SPARE":
+                words[i] = self._spare_bytes(kernel)
             elif parameter.type == "double":
                 words[i] = np.float64(given[parameter.name]).view(np.int64)
             else:
                 words[i] = np.int32(given[parameter.name])
-        self._run(kernel, arguments, blocks)
+        if self.kernel_seconds is None:
+            self._run(kernel, arguments, blocks)
+        else:
+            self.kernel_seconds[name] += self._timed_run(kernel, arguments, blocks)
         return SimpleNamespace(**outputs)
+
+    def _timed_run(self, kernel: Kernel, arguments: np.ndarray, blocks: int) -> float:
+        self.wait()
+        start = time.perf_counter()
+        self._run(kernel, arguments, blocks)
+        self.wait()
+        return time.perf_counter() - start
 
     def _check(
         self, kernel: Kernel, given: dict[str, Any], sizes: dict[str, int]

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuvar.curves.placement import to_host
 from gpuvar.errors import GpuvarError
 from gpuvar.io.cells import empty_as_null
 from gpuvar.io.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Sheet, distinct, plain
@@ -92,6 +93,8 @@ def memory_sheet(table: Any) -> Sheet:
     elif isinstance(table, Mapping) or getattr(getattr(table, "dtype", None), "names", None):
         from astropy.table import Table
 
+        if isinstance(table, Mapping):
+            table = {name: to_host(column) for name, column in table.items()}
         table = _from_astropy(Table(table, copy=False))
     elif not hasattr(table, "__arrow_c_stream__"):
         raise GpuvarError("not a path or a table; for arrays, use LightCurves.from_arrays")

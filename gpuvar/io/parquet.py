@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -106,21 +106,12 @@ def _in_turn(
             held, left = [], left - count
 
 
-@cache
-def load_cudf() -> Any:
-    """Importing cuDF takes CuPy off its memory pool, without which arrays are slow to make."""
-    import cudf
-    import cupy
-
-    cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
-    return cudf
-
-
 def _decoded_on_gpu(
     path: str, index: int, columns: Sequence[str], schema: pa.Schema
 ) -> pa.Table | None:
     """None where the row group does not fit, or holds a type that cuDF lacks."""
-    cudf = load_cudf()
+    import cudf
+
     with suppress(MemoryError, OverflowError, RuntimeError, TypeError, ValueError, KeyError):
         frame = cudf.read_parquet(
             path,

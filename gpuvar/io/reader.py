@@ -73,7 +73,7 @@ class Reader:
     def __iter__(self) -> Iterator[LightCurves]:
         self.journal, self.fraction_done = Journal(), 0.0
         if self.inputs and all(isinstance(given, LightCurves) for given in self.inputs):
-            whole = LightCurves.concatenate(self.inputs)
+            whole = LightCurves.concatenate(self.inputs).to_host()
             for curves in whole.batches(BATCH_ROWS, BATCH_ROWS) if len(whole) else [whole]:
                 self.fraction_done += len(curves) / max(len(whole), 1)
                 yield curves

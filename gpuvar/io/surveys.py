@@ -74,13 +74,14 @@ def neowise_series(n: int) -> Series:
     return Series(time="mjd", mag=f"w{n}mpro", mag_err=f"w{n}sigmpro", band_name=f"W{n}", drop=drop)
 
 
-def space_photometry(name: str, quality: str) -> Format:
+def space_photometry(name: str, quality: str, bad_bits: int) -> Format:
+    """`bad_bits` are those of lightkurve's default mask. The other flags mark usable cadences."""
     flux = Series(
         time="time",
         flux="flux|pdcsap_flux",
         flux_err="flux_err|pdcsap_flux_err",
         band_name=name,
-        drop=(flagged(quality),),
+        drop=(flagged(quality, bad_bits),),
     )
     return Format(
         name=name,
@@ -284,8 +285,8 @@ FORMATS = (
         zero_point=31.4,
         detection_sigma=0,
     ),
-    space_photometry("Kepler", "SAP_QUALITY"),
-    space_photometry("TESS", "QUALITY"),
+    space_photometry("Kepler", "SAP_QUALITY", 1_130_799),
+    space_photometry("TESS", "QUALITY", 17_087),
     Format(
         name="NEOWISE",
         needs="mjd w1mpro w1sigmpro",

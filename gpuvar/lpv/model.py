@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from gpuvar.lpv.classes import CLASSES
+from gpuvar.models.boosted import BoostedTrees
 from gpuvar.models.folder import loader, write_folder
-from gpuvar.models.trees import Trees
 
-TREES = "classifier.ubj.gz"
+TREES = "classifier"
 
 
 @dataclass(frozen=True)
 class LpvModel:
-    trees: Trees
+    trees: BoostedTrees
     """A margin for each of CLASSES."""
     colour_medians: dict[str, float]
     training: dict[str, Any]
@@ -27,10 +27,10 @@ class LpvModel:
             "colour_medians": self.colour_medians,
             "training": self.training,
         }
-        write_folder(folder, manifest, {TREES: self.trees.compressed})
+        write_folder(folder, manifest, self.trees.files(TREES))
 
 
 @loader
 def load_model(manifest: dict[str, Any], files: dict[str, bytes]) -> LpvModel:
-    trees = Trees(files[TREES], manifest["features"])
+    trees = BoostedTrees.from_files(files, TREES, manifest["features"])
     return LpvModel(trees, manifest["colour_medians"], manifest["training"])

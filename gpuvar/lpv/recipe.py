@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from gpuvar.columns import names, result_table
 from gpuvar.curves import LightCurves
-from gpuvar.device import Device
+from gpuvar.device import Array, Device
+from gpuvar.features.matrix import FeatureMatrix
 from gpuvar.lpv.classes import CLASSES, lpv_probability
 from gpuvar.lpv.colours import COLOURS, filled, known_colours
 from gpuvar.lpv.features import (
@@ -45,6 +46,18 @@ def open_recipe(folder: Path, limits: PeriodRange) -> "LpvSearch":
 class LpvSearch:
     model: LpvModel
     limits: PeriodRange
+    cost = 1.0
+
+    def matrix(self, curves: LightCurves, device: Device) -> FeatureMatrix:
+        measured, features = self._measure(curves, device)
+        status = device.records(measured.stars, "Star")["status"]
+        return FeatureMatrix.of(curves, status_names(), status, feature_names(), features, device)
+
+    def _measure(self, curves: LightCurves, device: Device) -> tuple[Measurements, Array]:
+        """The second is all that the model sees, with medians for the colours that are missing."""
+        colours = device.to_device(filled(known_colours(curves.stars), self.model.colour_medians))
+        measured = measure(curves, device, self.limits)
+        return measured, device.xp.concatenate([measured.features, colours], axis=1)
 
     def features(self, curves: LightCurves, device: Device) -> pa.Table:
         """The colours are those that the model sees, medians included."""
@@ -53,12 +66,9 @@ class LpvSearch:
 
     def classify(self, curves: LightCurves, device: Device) -> pa.Table:
         """The colours are the star's own."""
+        measured, features = self._measure(curves, device)
+        margins = device.to_host(self.model.trees.margins(features, feature_names(), device))
         colours = known_colours(curves.stars)
-        seen = device.to_device(filled(colours, self.model.colour_medians))
-        measured = measure(curves, device, self.limits)
-        features = device.xp.concatenate([measured.features, seen], axis=1)
-        margins = self.model.trees.margins(features, feature_names(), device)
-        margins = device.to_host(margins)
         odds = np.exp(margins - margins.max(axis=1, keepdims=True))
         return _table(curves, device, measured, colours, odds / odds.sum(axis=1, keepdims=True))
 

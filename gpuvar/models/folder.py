@@ -1,14 +1,19 @@
 """A model folder: `manifest.json`, and the files that it lists."""
 
 import hashlib
+import io
 import json
 import os
 import tempfile
+import zipfile
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from gpuvar.errors import GpuvarError
 
@@ -16,10 +21,20 @@ T = TypeVar("T")
 Model = str | os.PathLike[str]
 """The name of a shipped model, or a folder."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 kept boosted trees as XGBoost's file alone, and had no signs in a forest's arrays."""
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent / "shipped"
 SHIPPED_NAMES = sorted(folder.name for folder in SHIPPED.iterdir())
+STORED_ANEW = {
+    "8b13926e2a08d4937985e83195574e694702ccaa898b77b63af91c64466cc4b4": (
+        "1fe07412c3313cf9988bf1ac423be48221dc7bf655d3a375a37c7b1505048276"
+    ),
+    "ee3e1574a1ca7f05d4d4927d55e58d8c61689fd424d559aa70b6e487691d7e97": (
+        "fd62764e4fd4c473d37da679f2baa74c07f730128816f6b5720bbca1d111b5eb"
+    ),
+}
+"""The fingerprints that two shipped models had in format 1, by which older datasets know them."""
 
 
 def locate(model: Model) -> Path:
@@ -39,14 +54,32 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         stored = manifest["format_version"]
     except (ValueError, KeyError, TypeError) as error:
         raise GpuvarError(f"{folder / MANIFEST} is not a model's manifest ({error})") from error
-    if stored != FORMAT_VERSION:
+    if stored not in range(1, FORMAT_VERSION + 1):
         raise GpuvarError(
-            f"{folder} has model format version {stored}, and this gpuvar reads version "
+            f"{folder} has model format version {stored}, and this gpuvar reads up to version "
             f"{FORMAT_VERSION}: upgrade gpuvar"
         )
     if absent := {"recipe", "sha256"} - set(manifest):
         raise GpuvarError(f"{folder / MANIFEST} lacks the entry {min(absent)!r}")
     return manifest
+
+
+def fingerprint(folder: Path) -> str:
+    """Names a model in the results that it makes."""
+    digest = hashlib.sha256((folder / MANIFEST).read_bytes()).hexdigest()
+    return STORED_ANEW.get(digest, digest)
+
+
+def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
+    """An `.npz` file without dates, so that the same arrays are always the same bytes."""
+    stored = io.BytesIO()
+    with zipfile.ZipFile(stored, "w") as archive:
+        for name, array in arrays.items():
+            np.save(member := io.BytesIO(), array, allow_pickle=False)
+            archive.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED
+            )
+    return stored.getvalue()
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -1,119 +1,147 @@
-"""A random forest as plain arrays, which one kernel walks on either device."""
+"""A random forest: flattened for the kernel, and handed to nvForest through Treelite."""
 
-import io
-import zipfile
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from gpuvar.device import Array, Device
-from gpuvar.device.declarations import constant, dtype
-from gpuvar.errors import GpuvarError
-from gpuvar.models.trees import feature_columns, tree_levels
+from gpuvar.models.ensemble import Ensemble, Predictor
+from gpuvar.models.trees import GrownTree, Trees
+
+if TYPE_CHECKING:
+    import treelite
+    from sklearn.ensemble import RandomForestClassifier
 
 VOTES = 255
 """What a leaf shares among the classes."""
+NO_VOTE = 1e-3
+"""The probability that a margin stands for where no tree votes for a class."""
+LEAF, NUMERICAL_TEST, AT_MOST = 0, 1, 3
+"""Treelite's codes for two kinds of node, and for a comparison."""
 
 
-@dataclass(frozen=True, eq=False)
-class Forest:
-    """Nodes are numbered level by level over all the trees, so only the splits need be stored:
-    the children of split k are nodes `trees + 2 k` and the next."""
+class Forest(Ensemble):
+    """Its outputs are probabilities. A missing value counts as lower than any."""
 
-    features: tuple[str, ...]
-    classes: tuple[str, ...]
-    feature: np.ndarray
-    """For each node, an index into `features`, or -1 for a leaf."""
-    threshold: np.ndarray
-    """For each split. A missing value counts as lower than any."""
-    votes: np.ndarray
-    """(leaves, classes)"""
+    library = "nvForest"
 
     @classmethod
-    def from_sklearn(cls, fitted: Any, features: Sequence[str], classes: Sequence[str]) -> Self:
-        trees = [estimator.tree_ for estimator in fitted.estimators_]
-        sizes = [tree.node_count for tree in trees]
-        roots = np.cumsum([0, *sizes[:-1]])
-        pairs = np.concatenate([np.c_[t.children_left, t.children_right] for t in trees])
-        splits, pairs = pairs[:, 0] >= 0, pairs + np.repeat(roots, sizes)[:, None]
-        order = np.concatenate(tree_levels(roots, pairs, splits))
-        splits = splits[order]
-        feature, exact, value = (
-            np.concatenate([getattr(tree, name) for tree in trees])[order]
-            for name in ("feature", "threshold", "value")
-        )
-        # Rounded down, a threshold parts single-precision values as it did before.
-        near = exact[splits].astype(np.float32)
-        threshold = np.where(near > exact[splits], np.nextafter(near, np.float32(-np.inf)), near)
-        shares = value[~splits, 0] / value[~splits, 0].sum(axis=1, keepdims=True)
-        votes = np.diff(np.rint(VOTES * shares.cumsum(axis=1)), prepend=0).astype(np.uint8)
-        feature = np.where(splits, feature, -1).astype(np.int8)
-        return cls(tuple(features), tuple(classes), feature, threshold, votes)
-
-    def to_bytes(self) -> bytes:
-        np.savez_compressed(file := io.BytesIO(), **vars(self))
-        return file.getvalue()
+    def from_sklearn(
+        cls, fitted: "RandomForestClassifier", features: Sequence[str], classes: Sequence[str]
+    ) -> Self:
+        """The forest was fitted to indices into `classes`, not all of which need have occurred."""
+        grown = []
+        for tree in (estimator.tree_ for estimator in fitted.estimators_):
+            # Rounded down, a threshold parts single-precision values as it did before.
+            near = tree.threshold.astype(np.float32)
+            at_most = np.where(near > tree.threshold, np.nextafter(near, np.float32(-np.inf)), near)
+            weights = np.zeros((tree.node_count, len(classes)))
+            weights[:, fitted.classes_] = tree.value[:, 0]
+            running = weights.cumsum(axis=1)
+            running /= np.maximum(running[:, -1:], np.finfo(float).tiny)  # cuML's splits hold 0.
+            votes = np.diff(np.rint(VOTES * running), prepend=0).astype(np.uint8)
+            links = tree.children_left, tree.children_right
+            grown.append(GrownTree(*links, tree.feature, at_most, np.ones(len(near), bool), votes))
+        output, base = np.zeros(len(grown)), np.zeros(len(classes))
+        return cls(Trees.flatten(grown, features, classes, output, base))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        try:
-            with np.load(io.BytesIO(stored)) as arrays:
-                features, classes = (tuple(arrays[n].tolist()) for n in ("features", "classes"))
-                forest = cls(
-                    features, classes, arrays["feature"], arrays["threshold"], arrays["votes"]
-                )
-        except (ValueError, KeyError, zipfile.BadZipFile) as error:
-            raise GpuvarError(f"the model's forest is damaged ({error})") from error
-        # The kernel follows these numbers without looking.
-        splits = np.flatnonzero(forest.feature >= 0)
-        if not (
-            forest.trees > 0
-            and forest.threshold.shape == splits.shape
-            and forest.votes.shape == (len(forest.feature) - len(splits), len(forest.classes))
-            and forest.feature.max() < len(forest.features)
-            and (splits < forest.trees + 2 * np.arange(len(splits))).all()
-        ):
-            raise GpuvarError("the model's forest is damaged (its arrays do not fit together)")
-        return forest
+        return cls(Trees.from_bytes(stored))
+
+    def to_bytes(self) -> bytes:
+        return self.trees.to_bytes()
 
     @property
-    def trees(self) -> int:
-        return len(self.feature) - 2 * len(self.threshold)
+    def classes(self) -> tuple[str, ...]:
+        return self.trees.classes
 
-    def on(self, device: Device, names: Sequence[str]) -> "DeviceForest":
-        """Ready for rows whose columns are the features in `names`."""
-        arrays = device.resident(self, self._arrays, tuple(names))
-        return DeviceForest(arrays["nodes"], arrays["votes"], self.trees)
+    def margins(self, features: Array, names: Sequence[str], device: Device) -> Array:
+        return device.xp.log(self.predict(features, names, device) + np.float32(NO_VOTE))
 
-    def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        splits, index = self.feature >= 0, np.arange(len(self.feature), dtype=np.int32)
-        before = np.cumsum(splits, dtype=np.int32) - splits
-        nodes = np.zeros(len(splits), dtype("TreeNode"))
-        nodes["threshold"] = np.where(splits, np.pad(self.threshold, (0, 1)).take(before), np.inf)
-        nodes["feature"] = feature_columns(self.features, names).take(self.feature)
-        nodes["child"] = np.where(splits, self.trees + 2 * before, index)
-        nodes["leaf"] = index - before
-        return {"nodes": nodes, "votes": self.votes}
+    def by_kernel(self, features: Array, names: Sequence[str], device: Device) -> Array:
+        return self.trees.sums(features, names, device, VOTES * len(self.trees))
+
+    def in_library(self, device: Device) -> Predictor:
+        import nvforest
+
+        _, _, card = device.name.partition(":")
+        where = {"device": "gpu", "device_id": int(card)} if card else {"device": "cpu"}
+        forest = nvforest.load_from_treelite_model(self.as_treelite(), **where)
+        one_at_a_time = threading.Lock()  # It does not promise that threads may share it.
+
+        def predict(rows: Array) -> Array:
+            device.wait()  # The rows may have been made on another stream than nvForest's.
+            with one_at_a_time:
+                return forest.predict_proba(rows)
+
+        return predict
+
+    def as_treelite(self) -> "treelite.Model":
+        trees, width = self.trees, len(self.classes)
+        is_split = trees.feature >= 0
+        owner = np.arange(len(trees))
+        for end in trees.level_ends[:-1]:
+            owner = np.append(np.arange(len(trees)), np.repeat(owner[is_split[:end]], 2))
+        members = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
+
+        model = _stumps(len(trees), len(self.features), width)
+        for number, nodes in enumerate(members):
+            splits, split_number = is_split[nodes], trees.splits_before[nodes]
+            left = np.where(splits, 2 * splits.cumsum() - 1, -1)
+            threshold = np.zeros(len(nodes), np.float32)
+            threshold[splits] = trees.threshold[split_number[splits]]
+            votes_end = width * (~splits).cumsum(dtype=np.uint64)
+            nothing = np.zeros(len(nodes))
+            arrays = {
+                "num_nodes": np.array([len(nodes)], np.int32),
+                "node_type": np.where(splits, NUMERICAL_TEST, LEAF).astype(np.int8),
+                "cleft": left.astype(np.int32),
+                "cright": (left + splits).astype(np.int32),
+                "split_index": trees.feature[nodes].astype(np.int32),
+                "default_left": splits.astype(np.int8),
+                "threshold": threshold,
+                "cmp": (AT_MOST * splits).astype(np.int8),
+                "leaf_vector": trees.votes[(nodes - split_number)[~splits]].ravel()
+                / np.float32(VOTES),
+                "leaf_vector_begin": votes_end - (width * ~splits).astype(np.uint64),
+                "leaf_vector_end": votes_end,
+                "leaf_value": nothing.astype(np.float32),
+                "category_list_right_child": nothing.astype(np.int8),
+                "category_list_begin": nothing.astype(np.uint64),
+                "category_list_end": nothing.astype(np.uint64),
+            }
+            tree = model.get_tree_accessor(number)
+            for name, array in arrays.items():
+                tree.set_field(name, array)
+        return model
 
 
-@dataclass(frozen=True)
-class DeviceForest:
-    nodes: Array
-    votes: Array
-    trees: int
+def _stumps(trees: int, features: int, classes: int) -> "treelite.Model":
+    """A forest of single leaves. Filling in whole arrays is far quicker than adding each node."""
+    from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
-    def probabilities(self, features: Array, device: Device) -> Array:
-        """(rows, classes), on the device."""
-        return device.launch(
-            "walk_forest",
-            -(-len(features) // constant("TREE_ROWS")),
-            features=features,
-            nodes=self.nodes,
-            votes=self.votes,
-            rows=len(features),
-            width=features.shape[1],
-            classes=self.votes.shape[1],
-            trees=self.trees,
-        ).chances
+    builder = ModelBuilder(
+        threshold_type="float32",
+        leaf_output_type="float32",
+        metadata=Metadata(
+            num_feature=features,
+            task_type="kMultiClf",
+            average_tree_output=True,
+            num_target=1,
+            num_class=[classes],
+            leaf_vector_shape=(1, classes),
+        ),
+        tree_annotation=TreeAnnotation(trees, target_id=[0] * trees, class_id=[-1] * trees),
+        postprocessor=PostProcessorFunc("identity_multiclass"),
+        base_scores=[0.0] * classes,
+    )
+    for _ in range(trees):
+        builder.start_tree()
+        builder.start_node(0)
+        builder.leaf([0.0] * classes)
+        builder.end_node()
+        builder.end_tree()
+    return builder.commit()

@@ -1,24 +1,36 @@
 """The `general` recipe: trees that rank periods, a network that chooses one, and a classifier."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+from gpuvar.device import Array, Device
+from gpuvar.errors import GpuvarError
+from gpuvar.models.boosted import BOOSTER, BoostedTrees
 from gpuvar.models.folder import loader, write_folder
+from gpuvar.models.forest import Forest
 from gpuvar.models.network import Network
-from gpuvar.models.trees import Trees
 
-RANKER, CHOOSER, CLASSIFIER = "ranker.ubj.gz", "chooser.npz", "classifier.npz"
+RANKER, BOOSTED = "ranker", "classifier"
+CHOOSER, NETWORK, FOREST = "chooser.npz", "classifier.npz", "classifier.forest.npz"
+
+
+class Classifier(Protocol):
+    @property
+    def features(self) -> tuple[str, ...]: ...
+
+    def margins(self, features: Array, names: Sequence[str], device: Device) -> Array:
+        """Log odds on the device: one for each class, and a last for stars that fit none."""
 
 
 @dataclass(frozen=True)
 class GeneralModel:
-    ranker: Trees
+    ranker: BoostedTrees
     """Scores a star's candidate frequencies."""
     chooser: Network
     """Scores a finalist's fold as one cycle of the period or two, for each of the GROUPS."""
-    classifier: Network
-    """Has a margin for each class, and a last one for stars that fit none."""
+    classifier: Classifier
     classes: tuple[str, ...]
     shares: tuple[float, ...]
     """Each class's share of the training set: the prior that its probabilities assume."""
@@ -28,6 +40,15 @@ class GeneralModel:
     """What the model was fitted on, and its scores on the stars held back from the fit."""
 
     def save(self, folder: Path) -> None:
+        match self.classifier:
+            case Network():
+                name, files = NETWORK, {NETWORK: self.classifier.to_bytes()}
+            case Forest():
+                name, files = FOREST, {FOREST: self.classifier.to_bytes()}
+            case BoostedTrees():
+                name, files = BOOSTER.format(BOOSTED), self.classifier.files(BOOSTED)
+            case _:
+                raise GpuvarError("only a network, boosted trees or a forest can be saved")
         manifest = {
             "recipe": "general",
             "classes": self.classes,
@@ -35,26 +56,29 @@ class GeneralModel:
             "temperature": self.temperature,
             "training": self.training,
             "features": {
-                RANKER: self.ranker.features,
+                BOOSTER.format(RANKER): self.ranker.features,
                 CHOOSER: self.chooser.features,
-                CLASSIFIER: self.classifier.features,
+                name: self.classifier.features,
             },
         }
-        files = {
-            RANKER: self.ranker.compressed,
-            CHOOSER: self.chooser.to_bytes(),
-            CLASSIFIER: self.classifier.to_bytes(),
-        }
-        write_folder(folder, manifest, files)
+        search = self.ranker.files(RANKER) | {CHOOSER: self.chooser.to_bytes()}
+        write_folder(folder, manifest, search | files)
 
 
 @loader
 def load_model(manifest: dict[str, Any], files: dict[str, bytes]) -> GeneralModel:
     features = manifest["features"]
+    classifier: Classifier
+    if NETWORK in files:
+        classifier = Network.from_bytes(files[NETWORK], features[NETWORK])
+    elif FOREST in files:
+        classifier = Forest.from_bytes(files[FOREST])
+    else:
+        classifier = BoostedTrees.from_files(files, BOOSTED, features[BOOSTER.format(BOOSTED)])
     return GeneralModel(
-        Trees(files[RANKER], features[RANKER]),
+        BoostedTrees.from_files(files, RANKER, features[BOOSTER.format(RANKER)]),
         Network.from_bytes(files[CHOOSER], features[CHOOSER]),
-        Network.from_bytes(files[CLASSIFIER], features[CLASSIFIER]),
+        classifier,
         tuple(manifest["classes"]),
         tuple(manifest["shares"]),
         manifest["temperature"],

@@ -1,7 +1,6 @@
 """A small fully connected network, stored as NumPy arrays and run by `kernels/network.cu`."""
 
 import io
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +10,7 @@ import numpy as np
 from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant, dtype
 from gpuvar.errors import GpuvarError
+from gpuvar.models.folder import npz_bytes
 from gpuvar.models.trees import feature_columns
 
 
@@ -36,17 +36,18 @@ class Network:
         return cls(tuple(features), inputs.astype(dtype("NetworkInput")), tuple(layers))
 
     def to_bytes(self) -> bytes:
-        """An `.npz` file without dates, so that one network is always the same bytes."""
-        named = {"inputs": self.inputs} | {f"layer_{i}": x for i, x in enumerate(self.layers)}
-        stored = io.BytesIO()
-        with zipfile.ZipFile(stored, "w") as archive:
-            for name, array in named.items():
-                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                    np.save(member, array, allow_pickle=False)
-        return stored.getvalue()
+        layers = {f"layer_{i}": layer for i, layer in enumerate(self.layers)}
+        return npz_bytes({"inputs": self.inputs} | layers)
 
-    def margins(self, stars: Array, features: Array, names: Sequence[str], device: Device) -> Array:
-        """(stars, outputs), for rows whose columns are the features in `names`."""
+    def margins(
+        self, features: Array, names: Sequence[str], device: Device, stars: Array = None
+    ) -> Array:
+        """(rows, outputs), for rows whose columns are the features in `names`.
+
+        With `Star` records, the rows whose status is not ok are passed over.
+        """
+        if stars is None:
+            stars = device.xp.zeros((len(features), dtype("Star").itemsize), np.uint8)
         arrays = device.resident(self, self._arrays, tuple(names))
         return device.launch(
             "network",

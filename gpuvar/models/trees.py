@@ -1,24 +1,18 @@
-"""Boosted trees, stored as XGBoost's compressed UBJSON and walked by `kernels/boosted_trees.cu`.
+"""Decision trees as plain arrays, which `kernels/walk_trees.cu` walks on either device."""
 
-XGBoost itself takes seconds to import beside scikit-learn, and only training needs it.
-"""
-
-import gzip
-import json
+import io
+import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
-import ubjson
 
 from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant, dtype
 from gpuvar.errors import GpuvarError
-
-if TYPE_CHECKING:
-    import xgboost
+from gpuvar.models.folder import npz_bytes
 
 
 def feature_columns(wanted: Sequence[str], names: Sequence[str]) -> np.ndarray:
@@ -28,88 +22,159 @@ def feature_columns(wanted: Sequence[str], names: Sequence[str]) -> np.ndarray:
     return np.array([names.index(name) for name in wanted])
 
 
-def tree_levels(roots: np.ndarray, children: np.ndarray, splits: np.ndarray) -> list[np.ndarray]:
+class GrownTree(NamedTuple):
+    """A tree as a library has it, with an entry for each node and the root first."""
+
+    left: np.ndarray
+    right: np.ndarray
+    """Negative for a leaf."""
+    feature: np.ndarray
+    threshold: np.ndarray
+    """A float32 feature goes left if it is at most this."""
+    missing_left: np.ndarray
+    votes: np.ndarray
+    """(nodes, outputs that this tree votes for)"""
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Nodes are numbered level by level over all the trees, so their links need not be stored: the
+    children of split k are nodes `trees + 2 k` and the next."""
+
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    """The outputs' names, where the model's manifest does not give them."""
+    feature: np.ndarray
+    """For each node, an index into `features`, or -1 for a leaf."""
+    threshold: np.ndarray
+    sign: np.ndarray
+    """For each split. A row takes the second child if sign * feature > threshold, so NaN never."""
+    votes: np.ndarray
+    """A row for each leaf: its vote for every output, or for its tree's `output` alone."""
+    output: np.ndarray
+    base: np.ndarray
+    """What each output is before any vote."""
+
+    @classmethod
+    def flatten(
+        cls,
+        grown: Sequence[GrownTree],
+        features: Sequence[str],
+        classes: Sequence[str],
+        output: np.ndarray,
+        base: np.ndarray,
+    ) -> Self:
+        sizes = [len(tree.left) for tree in grown]
+        roots = np.cumsum([0, *sizes[:-1]])
+        nodes = GrownTree(*map(np.concatenate, zip(*grown, strict=True)))
+        children = np.where(
+            nodes.missing_left, [nodes.left, nodes.right], [nodes.right, nodes.left]
+        )
+        children = children.T + np.repeat(roots, sizes)[:, None]
+        order = np.concatenate(_levels(roots, children, nodes.left >= 0))
+        nodes = GrownTree(*(column[order] for column in nodes))
+        splits = nodes.left >= 0
+
+        # Where NaN goes right, the sign turns `x <= t` into `-x > u` for the float32 u below -t.
+        sign = np.where(nodes.missing_left[splits], 1, -1).astype(np.int8)
+        at_most = nodes.threshold[splits]
+        threshold = np.where(sign > 0, at_most, np.nextafter(-at_most, np.float32(-np.inf)))
+        # A GPU takes subnormal numbers for 0, so the number below 0 must be a normal one.
+        threshold = np.where(threshold < 0, np.minimum(threshold, -np.finfo("f4").tiny), threshold)
+        feature = np.where(splits, nodes.feature, -1).astype(np.int16)
+        votes, output, base = nodes.votes[~splits], output.astype("i4"), base.astype("f4")
+        return cls(tuple(features), tuple(classes), feature, threshold, sign, votes, output, base)
+
+    def to_bytes(self) -> bytes:
+        return npz_bytes({field.name: getattr(self, field.name) for field in fields(self)})
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        try:
+            with np.load(io.BytesIO(stored)) as file:
+                arrays = dict(file)
+            splits, nodes = len(arrays["threshold"]), len(arrays["feature"])
+            # A forest in model format 1 has none of these three.
+            arrays.setdefault("sign", np.ones(splits, np.int8))
+            arrays.setdefault("output", np.zeros(nodes - 2 * splits, np.int32))
+            arrays.setdefault("base", np.zeros(len(arrays["classes"]), np.float32))
+            features, classes = (tuple(arrays.pop(n).tolist()) for n in ("features", "classes"))
+            trees = cls(features, classes, **arrays)
+        except (ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+            raise GpuvarError(f"the model's trees are damaged ({error})") from error
+        if not trees._fit_together():
+            raise GpuvarError("the model's trees are damaged (their arrays do not fit together)")
+        return trees
+
+    def _fit_together(self) -> bool:
+        """The kernel follows these numbers without looking."""
+        splits, outputs = np.flatnonzero(self.feature >= 0), len(self.base)
+        leaves = len(self.feature) - len(splits)
+        return bool(
+            len(self) > 0
+            and len(self.feature) == len(self) + 2 * len(splits)
+            and self.threshold.shape == self.sign.shape == splits.shape
+            and self.votes.shape in ((leaves, 1), (leaves, outputs))
+            and self.feature.max() < len(self.features)
+            and 0 <= self.output.min() <= self.output.max() < outputs
+            and (splits < len(self) + 2 * np.arange(len(splits))).all()
+        )
+
+    def __len__(self) -> int:
+        return len(self.output)
+
+    @cached_property
+    def splits_before(self) -> np.ndarray:
+        """For each node, and for the end: the number of its split, were it one."""
+        return np.append(0, np.cumsum(self.feature >= 0))
+
+    @cached_property
+    def level_ends(self) -> list[int]:
+        ends = [len(self)]
+        while ends[-1] < len(self.feature):
+            ends.append(len(self) + 2 * int(self.splits_before[ends[-1]]))
+        return ends
+
+    def sums(
+        self, features: Array, names: Sequence[str], device: Device, divisor: float = 1
+    ) -> Array:
+        """(rows, outputs): the votes over `divisor`, for rows with the features in `names`."""
+        return device.launch(
+            "walk_trees",
+            -(-len(features) // constant("TREE_ROWS")),
+            features=features,
+            **device.resident(self, self._arrays, tuple(names)),
+            rows=len(features),
+            width=len(names),
+            trees=len(self),
+            depth=len(self.level_ends) - 1,
+            leaf_width=self.votes.shape[1],
+            outputs=len(self.base),
+            divisor=divisor,
+        ).sums
+
+    def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        splits, leaves = self.feature >= 0, np.flatnonzero(self.feature < 0)
+        nodes = np.zeros(len(splits), dtype("TreeNode"))
+        nodes["threshold"][splits] = self.threshold
+        nodes["threshold"][leaves] = np.arange(len(leaves), dtype=np.int32).view(np.float32)
+        nodes["sign"][splits] = self.sign
+        nodes["feature"] = feature_columns(self.features, names).take(self.feature)
+        nodes["child"][splits] = len(self) + 2 * np.arange(len(self.threshold))
+        nodes["child"][leaves] = leaves
+        return {
+            "nodes": nodes,
+            "votes": self.votes.astype(np.float32),
+            "output": self.output,
+            "base": self.base,
+        }
+
+
+def _levels(roots: np.ndarray, children: np.ndarray, splits: np.ndarray) -> list[np.ndarray]:
     """The nodes of all the trees at each depth. A node that `splits` has two `children`."""
     levels = [roots]
     while len(parents := levels[-1][splits[levels[-1]]]):
         levels.append(children[parents].ravel())
         if sum(map(len, levels)) > len(splits):
-            raise ValueError("a node has two parents")
+            raise GpuvarError("the model's trees are damaged (a node has two parents)")
     return levels
-
-
-@dataclass(frozen=True, eq=False)
-class Trees:
-    compressed: bytes
-    features: Sequence[str]
-
-    @classmethod
-    def from_booster(cls, booster: "xgboost.Booster", features: Sequence[str]) -> Self:
-        """Drops the training statistics, which are two thirds of the file and predict nothing."""
-        model = json.loads(booster.save_raw("json"))
-        for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
-            for statistic in ("base_weights", "loss_changes", "sum_hessian"):
-                tree[statistic] = [0.0] * len(tree[statistic])
-        lean = type(booster)(model_file=bytearray(json.dumps(model), "ascii"))
-        return cls(gzip.compress(lean.save_raw("ubj"), mtime=0), features)
-
-    def margins(self, features: Array, names: Sequence[str], device: Device) -> Array:
-        """Raw scores, on the same device, of rows whose columns are the features in `names`."""
-        arrays = device.resident(self, self._arrays, tuple(names))
-        return device.launch(
-            "boosted_trees",
-            -(-len(features) // constant("TREE_ROWS")),
-            features=features,
-            **arrays,
-            rows=len(features),
-            width=len(names),
-            trees=len(arrays["output"]),
-            outputs=len(arrays["base"]),
-        ).margins
-
-    def _arrays(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        try:
-            learner = ubjson.loadb(gzip.decompress(self.compressed))["learner"]
-            model, parameters = learner["gradient_booster"]["model"], learner["learner_model_param"]
-            nodes, depth = _flatten(model, feature_columns(self.features, names))
-            base = np.zeros(max(int(parameters["num_class"]), 1), np.float32)
-            base += json.loads(parameters["base_score"])
-            output = np.arange(len(base), dtype=np.int32)[model["tree_info"]]
-            output = output.reshape(len(model["trees"]))
-        except (OSError, EOFError, ValueError, LookupError, TypeError) as error:
-            raise GpuvarError(f"the model's trees are damaged ({error})") from error
-        return {
-            "nodes": nodes,
-            "output": output,
-            "depth": np.array([depth], np.int32),
-            "base": base,
-        }
-
-
-def _flatten(model: dict[str, Any], columns: np.ndarray) -> tuple[np.ndarray, int]:
-    """The `BoostedNode` records, numbered level by level over all the trees, and their depth."""
-
-    def joined(name: str, kind: type) -> np.ndarray:
-        return np.fromiter(chain.from_iterable(tree[name] for tree in model["trees"]), kind)
-
-    sizes = [len(tree["left_children"]) for tree in model["trees"]]
-    tree, roots = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes[:-1]])
-    children = np.column_stack([joined("left_children", int), joined("right_children", int)])
-    splits, missing_left = children[:, 0] >= 0, joined("default_left", bool)
-    children = np.where(missing_left[:, None], children, children[:, ::-1]) + roots[tree, None]
-
-    levels = tree_levels(roots, children, splits)
-    order = np.concatenate(levels)
-    splits, missing_left = splits[order], missing_left[order]
-
-    # XGBoost goes left below the condition. A sign turns that round where NaN must go right.
-    condition = joined("split_conditions", np.float32)[order]
-    # CuPy compiles with subnormal numbers flushed to zero, so the number below 0 must be normal.
-    below = np.minimum(np.nextafter(condition, -np.inf), condition - np.finfo(np.float32).tiny)
-    threshold = np.where(missing_left, below, -condition)
-    nodes = np.zeros(len(order), dtype("BoostedNode"))
-    nodes["threshold"] = np.where(splits, threshold, np.inf)
-    nodes["gain"] = np.where(splits, np.where(missing_left, 1, -1), condition)
-    nodes["feature"] = columns[np.where(splits, joined("split_indices", int)[order], 0)]
-    nodes["child"] = np.where(splits, len(sizes) + 2 * splits.cumsum() - 2, np.arange(len(order)))
-    return nodes, len(levels) - 1

@@ -86,18 +86,19 @@ class Weighing:
         }
         return cls(model, device, {name: device.to_device(a) for name, a in arrays.items()})
 
-    def chances(self, stars: Array, features: Array, names: Sequence[str]) -> tuple[Array, Array]:
+    def chances(self, features: Array, names: Sequence[str]) -> tuple[Array, Array]:
         """Each class's probability, and the chance that the star is unlike any class."""
         device, model = self.device, self.model
-        log_frequency = features[:, names.index("peak_log_frequency")]
         out = device.launch(
             "weigh",
-            -(-len(stars) // STARS_A_JOB),
-            margins=model.classifier.margins(stars, features, names, device),
-            log_frequency=device.xp.ascontiguousarray(log_frequency),
+            -(-len(features) // STARS_A_JOB),
+            margins=model.classifier.margins(features, names, device),
+            features=features,
+            n_features=len(names),
+            log_frequency_column=names.index("peak_log_frequency"),
             **self.arrays,
             temperature=model.temperature,
-            stars=len(stars),
+            stars=len(features),
             stars_a_job=STARS_A_JOB,
             n_classes=len(model.classes),
             n_populations=len(self.arrays["populations"]),

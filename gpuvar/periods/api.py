@@ -4,14 +4,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpuvar.batching import Job, run_job
+from gpuvar.batching import Job, device_for, run_job
 from gpuvar.crossmatch import with_stars
-from gpuvar.device import Device, select_device
+from gpuvar.device import Device
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.io import read
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
-from gpuvar.periods.pacing import COSTS, paced
+from gpuvar.periods.pacing import COSTS, paced, search_cost
 from gpuvar.periods.periodograms import periodogram
 from gpuvar.periods.table import PeriodJob
 
@@ -55,8 +55,8 @@ def find_periods(
     from `stars`. `peaks` lists so many of the periodogram's peaks. `prewhiten` adds so many further
     periods, each found with those before it removed.
     """
-    job = period_job(method, PeriodRange(min_period, max_period), peaks, prewhiten)
-    device = select_device(device, threads)
-    curves = read(curves, threads=device.threads)
+    limits = PeriodRange(min_period, max_period)
+    job, curves = period_job(method, limits, peaks, prewhiten), read(curves, threads=threads)
+    device = device_for(curves, device, threads, search_cost(method, limits))
     device = paced(device, method, len(curves))
     return run_job(with_stars(job, stars, deredden), curves, device)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuvar.device import Array
 from gpuvar.device.declarations import constant, descriptions
-from gpuvar.models.trees import Trees
+from gpuvar.models.boosted import BoostedTrees
 from gpuvar.series import Series
 
 
@@ -38,8 +38,8 @@ def refine(series: Series, coarse: Array) -> Candidates:
     return Candidates(out.frequency, out.candidates)
 
 
-def rank(series: Series, candidates: Candidates, ranker: Trees) -> Array:
+def rank(series: Series, candidates: Candidates, ranker: BoostedTrees) -> Array:
     """A score for each candidate: (stars, candidates)."""
     names = list(descriptions("Candidate"))
-    scores = ranker.margins(candidates.features.reshape(-1, len(names)), names, series.device)
+    scores = ranker.by_kernel(candidates.features.reshape(-1, len(names)), names, series.device)
     return scores.reshape(candidates.frequency.shape)

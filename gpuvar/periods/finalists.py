@@ -28,7 +28,7 @@ def decide(folds: Sequence[Measurements], chooser: Network, device: Device) -> D
     """The chooser weighs period and class together: an alias seldom looks like any class."""
     names, stack = list(feature_descriptions()), device.xp.stack
     stars = len(folds[0].stars)
-    margins = stack([chooser.margins(fold.stars, fold.features, names, device) for fold in folds])
+    margins = stack([chooser.margins(fold.features, names, device, fold.stars) for fold in folds])
     groups = margins.shape[-1] // 2
     out = device.launch(
         "decide",

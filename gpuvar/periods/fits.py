@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpuvar.batching import device_for
 from gpuvar.curves import LightCurves
-from gpuvar.device import Array, Device, select_device
+from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.periods.centred import BAYESIAN, Centred
@@ -23,6 +24,8 @@ from gpuvar.series import Series
 PAPER_ORDERS = (4, 16)
 """Jayasinghe et al. (2019), section 3.3."""
 ANY_BASELINE = PeriodRange(1e-9, 1e9)
+FIT_COST = 0.05
+"""Of a fit at one period, against the default search."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,7 @@ def prewhiten(
 
     A star without a fit is left with no points.
     """
+    curves = curves.to_host()
     orders = (1, constant("MAX_ORDER"))
     residuals = fourier_fits(curves, periods, device, orders=orders, penalty=BAYESIAN).residuals
     ids, star = curves.source_id.combine_chunks(), curves.star_of_row()
@@ -152,6 +156,6 @@ def _prepare(
         raise GpuvarError(f"give a period for each of the {len(curves)} stars, not {days.shape}")
     if (days < ANY_BASELINE.min_period).any():
         raise GpuvarError(f"periods must be {ANY_BASELINE.min_period:g} d or more, or NaN for none")
-    device = select_device(device)
+    device = device_for(curves, device, cost=days.size / max(len(curves), 1) * FIT_COST)
     frequency, series = device.to_device(1 / days), Series.prepare(curves, device, ANY_BASELINE)
     return Centred.of(series, main_band=main_band), frequency

@@ -3,6 +3,7 @@
 import copy
 
 from gpuvar.device import Device
+from gpuvar.periods.limits import MIN_PERIOD, PeriodRange
 
 COSTS = {
     "auto": 1,
@@ -14,6 +15,11 @@ COSTS = {
     "asassn": 8,
 }
 """Every method, with how many times smaller its batches are, so that each takes about a second."""
+
+
+def search_cost(method: str, limits: PeriodRange) -> float:
+    """Roughly, against the default search over the default range."""
+    return COSTS[method] * max(MIN_PERIOD / limits.min_period, 1)
 
 
 def paced(device: Device, method: str, total: int | None = None) -> Device:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from gpuvar.batching import map_batches
+from gpuvar.batching import device_for, map_batches
 from gpuvar.curves import LightCurves, to_arrow
 from gpuvar.device import Device, select_device
 from gpuvar.device.declarations import constant
@@ -18,7 +18,7 @@ from gpuvar.io import read
 from gpuvar.periods import methods
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
-from gpuvar.periods.pacing import in_batches_of
+from gpuvar.periods.pacing import COSTS, in_batches_of, search_cost
 from gpuvar.periods.search import Search
 from gpuvar.periods.significance import false_alarm, level
 from gpuvar.periods.sweeps import Grids, power_at, power_on
@@ -27,6 +27,8 @@ from gpuvar.series import Series
 POWERS_A_POINT = 16
 """A batch may hold so many powers for each point that the device's batches may hold."""
 MAX_FREQUENCY = 1e9
+USUAL_GRID = 100_000
+"""About as many frequencies as a search of the default range has."""
 UNIFORM = 1e-14
 """A grid is uniform if no frequency is out by more than this share of the highest."""
 
@@ -49,9 +51,10 @@ def periodogram(
     star that is constant or has under 3 points gets NaN. `out` may be a memory map.
     """
     statistic = methods.statistic(method, **settings)
-    curves, device = read(curves, threads=threads), select_device(device, threads)
+    curves = read(curves, threads=threads)
     frequency, step = _checked(frequency, len(curves))
     count = frequency.shape[-1]
+    device = device_for(curves, device, threads, COSTS.get(method, 1) * count / USUAL_GRID)
     if curves.n_points.max(initial=0) > (most := constant("MAX_POINTS")):
         raise GpuvarError(f"a curve has more than {most:,} points: bin it first")
     result = _room_for((len(curves), count), out)
@@ -93,8 +96,7 @@ def frequency_grid(
 ) -> np.ndarray:
     """A uniform grid that is fine enough for this method on the star with the longest baseline."""
     curves, limits = read(curves), PeriodRange(min_period, max_period)
-    first, last = (ends[curves.n_points > 0] for ends in (curves.offsets[:-1], curves.offsets[1:]))
-    span = (curves.time[last - 1] - curves.time[first]).max(initial=0)
+    span = curves.longest_baseline()
     low, high = limits.min_frequency, 1 / min_period
     count = (high - low) * span * methods.statistic(method).oversampling + 2
     if count > (most := constant("MAX_FREQUENCIES")):
@@ -123,7 +125,8 @@ def window_peaks(
         found = Search.of(series, Centred.of(series), methods.WINDOW).peaks(constant("SUMMITS"))
         return np.stack([1 / device.to_host(found.frequency), device.to_host(found.height)])
 
-    parts = map_batches(find, [read(curves)], select_device(device))
+    curves = read(curves)
+    parts = map_batches(find, [curves], device_for(curves, device, cost=search_cost("gls", limits)))
     period, power = np.hstack([np.empty((2, 0, constant("SUMMITS"))), *parts])
     return period, power
 

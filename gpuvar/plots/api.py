@@ -42,7 +42,7 @@ def plot(
     """
     from gpuvar.plots.figure import star_figure
 
-    curves, limits = read(curves), PeriodRange(min_period, max_period)
+    curves, limits = read(curves).to_host(), PeriodRange(min_period, max_period)
     if source_id is not None:
         curves = named_stars([curves], [str(source_id)])
     if len(curves) != 1:

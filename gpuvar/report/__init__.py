@@ -53,7 +53,7 @@ def write_report(
 
     random = np.random.default_rng(seed)
     order = listing.by_priority(table, comparison, random)[:MAX_STARS]
-    batches = curves if isinstance(curves, Reader) else [read(curves)]
+    batches = curves if isinstance(curves, Reader) else [read(curves).to_host()]
     wanted = id_text(table.select(["source_id"]).take(to_arrow(order[:MAX_CURVES])))
     gallery = packing.Gallery.gather(batches, wanted, random, select_device(device, threads))
     title = Path(result).name if isinstance(result, str | os.PathLike) else path.stem

@@ -26,7 +26,7 @@ def simulate(
     """
     random = np.random.default_rng(seed)
     if like is not None:
-        like = read(like)
+        like = read(like).to_host()
         hosts = np.flatnonzero((like.n_points > 0) & like.in_magnitudes)
         if len(hosts) == 0:
             raise GpuvarError("no star has magnitudes whose cadence and noise could be borrowed")

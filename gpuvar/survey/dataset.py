@@ -40,6 +40,7 @@ from gpuvar.survey.store import WORK, Store, digest
 from gpuvar.survey.task import Task
 
 Advance = Callable[[float, str], None]
+FEWEST_BYTES_A_POINT = 8
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def write_dataset(
         journal.absorb(manifest["reading"])
         return Outcome(manifest, 0)
     task.check()
+    task = replace(task, points=sum(file.size for file in files) / FEWEST_BYTES_A_POINT)
     origin = {name: settings[name] for name in task.origin()}
     try:
         with store.held(), store.scratch() as scratch:

@@ -1,13 +1,17 @@
 """A job's rows for a single output file: read in this process, and in the order of the input."""
 
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
+from gpuvar.curves import LightCurves
+from gpuvar.device import SMALL_JOB, has_cupy
 from gpuvar.errors import GpuvarError
 from gpuvar.io import Reader
 from gpuvar.io.batches import BATCH_ROWS
@@ -26,10 +30,14 @@ def stream_rows(
         batches = _features(reader)
     with tempfile.TemporaryDirectory(prefix="gpuvar-") as folder:
         if workers is None and scheduler is None:
+            if task.device == "auto" and has_cupy():
+                task.check()
+                points, batches = _sized_up(batches, SMALL_JOB * task.host_threads)
+                task = replace(task, points=points)
             runner = task.with_indexes(folder).runner()
             reader.on_gpu = runner.decodes_on_gpu
-            devices.add(runner.device.description)
             yield from runner.tables(batches, shared=False)
+            devices.add(runner.device.description)
             return
         task.check()
         if not task.takes_features:
@@ -39,6 +47,17 @@ def stream_rows(
             for table, device in engine.map(run_batch, batches, ahead=max(2 * engine.lanes(), 8)):
                 devices.add(device)
                 yield table
+
+
+def _sized_up(batches: Iterable[Any], enough: int) -> tuple[float, Iterator[Any]]:
+    """The stream's points or rows of features, or infinity if it has `enough`; and the stream."""
+    rest, first, points = iter(batches), [], 0
+    for batch in rest:
+        first.append(batch)
+        points += len(batch.time if isinstance(batch, LightCurves) else batch)
+        if points >= enough:
+            return math.inf, chain(first, rest)
+    return points, iter(first)
 
 
 def counting(tables: Iterable[pa.Table], counts: Counter[str]) -> Iterator[pa.Table]:

@@ -1,10 +1,9 @@
 """A job as plain data, from which any process builds the job itself."""
 
-import hashlib
 import inspect
 import json
+import math
 import secrets
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +34,8 @@ class Work(NamedTuple):
     job: Callable[[Any, Device], pa.Table]
     """Takes LightCurves, or else a table of features."""
     pace: Callable[[Device], Device] = lambda device: device
+    cost: float = 1
+    """Of a point, against the default search."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Task:
     """The options that name files."""
     device: str = "auto"
     threads: int | None = None
+    points: float = math.inf
+    """Roughly how many the input has, where that is known."""
     expected: dict[str, Any] | None = None
     """The `origin` that the run began with."""
     indexes: dict[str, str] = field(default_factory=dict)
@@ -71,7 +74,7 @@ class Task:
             folder = models.locate(self.options["model"])
             model = {
                 "recipe": models.read_manifest(folder)["recipe"],
-                "sha256": hashlib.sha256((folder / models.MANIFEST).read_bytes()).hexdigest(),
+                "sha256": models.fingerprint(folder),
             }
         return {"gpuvar_version": version("gpuvar"), "model": model}
 
@@ -124,16 +127,12 @@ class Runner:
         if task.expected is not None and task.expected != task.origin():
             raise GpuvarError("a worker has another version of gpuvar, or another model")
         tables = task.options.get("stars")
-        self.job, pace = task.work(open_tables(tables, task.indexes) if tables else None)
-        self.device = pace(select_device(task.device, task.threads))
+        self.job, pace, cost = task.work(open_tables(tables, task.indexes) if tables else None)
+        self.device = pace(select_device(task.device, task.threads, cost * task.points))
         self.pool = (
             ThreadPoolExecutor(batch_workers(self.device)) if self.device.threads > 1 else None
         )
         """None where the caller's thread is the only one."""
-        if self.device.name != "cpu" and "cudf" in sys.modules:  # dask-cuda's workers import it.
-            from gpuvar.io.parquet import load_cudf
-
-            load_cudf()
         self._takes_features = task.takes_features
         pa.set_cpu_count(self.device.threads)
 

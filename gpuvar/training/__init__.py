@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from gpuvar.device import Device
 
+LEARNERS = {"general": ("network", "xgboost", "forest"), "asassn": ("forest",), "lpv": ("xgboost",)}
+"""Those that each recipe can have, its default first."""
+
 
 @dataclass(frozen=True)
 class TrainingOptions:
@@ -16,7 +19,8 @@ class TrainingOptions:
     """lpv: how many sets of hyperparameters the random search tries."""
     report: Callable[[str], None] = lambda _: None
     """Takes each line of progress and of the final summary."""
-    trees: int = 800
+    trees: int | None = None
+    """In a forest, or rounds of the general recipe's boosting. Each recipe has a default."""
     per_group: int | None = None
     """asassn: the most stars of each group of each survey."""
     refine: bool = False
@@ -25,3 +29,5 @@ class TrainingOptions:
     """asassn: add made stars, and draw the colours that are missing."""
     rules: str | None = None
     """asassn: a file of thresholds for that loop."""
+    learner: str = "network"
+    """general: what the classifier is."""

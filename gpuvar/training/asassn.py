@@ -8,14 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from gpuvar.asassn.drawn_colours import draw_colours, hide_colours
-from gpuvar.asassn.features import V1, V2, feature_columns, feature_matrix
-from gpuvar.asassn.recipe import GROUPS_FOREST, examine, judge
+from gpuvar.asassn.features import V1, V2, examine, feature_names
+from gpuvar.asassn.folds import upload_groups
+from gpuvar.asassn.recipe import GROUPS_FOREST, judge, measure_folds
 from gpuvar.asassn.refinement import BINARIES, Refinement, shipped_binaries
 from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.batching import map_batches
 from gpuvar.crossmatch.photometry import first_known
 from gpuvar.curves import LightCurves
 from gpuvar.device import Cpu, Device
+from gpuvar.device.declarations import dtype
 from gpuvar.errors import GpuvarError
 from gpuvar.models.folder import write_folder
 from gpuvar.models.forest import Forest
@@ -27,10 +29,11 @@ from gpuvar.series import Series
 from gpuvar.simulation.observing import observe
 from gpuvar.training import TrainingOptions
 from gpuvar.training.binaries import fit_binaries
-from gpuvar.training.forests import balance, forest_class, grow
+from gpuvar.training.forests import balance, grow, uses_cuml
 from gpuvar.training.surveys import Survey
 
 SETTINGS = {"max_depth": 16, "min_samples_split": 10, "min_samples_leaf": 5}
+TREES = 800
 HELD_BACK = 5
 """One star in so many is kept out of the forest that is scored."""
 V1_FOLDS, V1_PROBABILITY = 3, 0.8
@@ -60,7 +63,7 @@ class Examples:
 
 
 def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
-    forest_class(options.device)  # A missing library is reported before the long work.
+    uses_cuml(options.device)  # A missing library is reported before the long work.
     thresholds = Thresholds.read("asassn", options.rules)
     random = np.random.default_rng(options.seed)
     surveys = [survey.trainable() for survey in surveys]
@@ -82,7 +85,7 @@ def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> No
     summary: dict[str, Any] = {
         "stars": int(examples.real.sum()),
         "made_stars": int((~examples.real).sum()),
-        "settings": SETTINGS | {"n_estimators": options.trees},
+        "settings": SETTINGS | {"n_estimators": options.trees or TREES},
         "held_back": scores,
         "importances": importances,
     }
@@ -131,14 +134,15 @@ def measure_examples(
     used = V1 if options.refine else V2
 
     def job(batch: LightCurves, device: Device) -> tuple[np.ndarray, ...]:
-        _, period, cycles, features = examine(batch, device, PeriodRange(), used)
-        return period, cycles, feature_matrix(features)
+        found = examine(batch, device, PeriodRange(), used)
+        frequency, *rest = map(device.to_host, (found.frequency, found.cycles, found.features))
+        return 1 / frequency, *rest
 
     options.report(f"Finding the periods and features of {len(curves):,} stars")
     period, cycles, matrix = map(
         np.concatenate, zip(*map_batches(job, [curves], options.device), strict=True)
     )
-    features = dict(zip(feature_columns(), matrix.T, strict=True))
+    features = dict(zip(feature_names(), matrix.T, strict=True))
     examples = Examples(features, labels, period, cycles, np.arange(len(curves)) < count)
     mira = features["spread"] > Thresholds.read("asassn", options.rules).limits.mira.amplitude
     return curves, examples.grouped(
@@ -175,15 +179,18 @@ def fit_forest(
     matrix = np.vstack([np.column_stack([view[name] for name in names]) for view in views])
     groups = np.tile(labels.group, len(views))
     return grow(
-        matrix, names, groups, balance(groups), SETTINGS | {"n_estimators": options.trees}, options
+        matrix,
+        names,
+        groups,
+        balance(groups),
+        SETTINGS | {"n_estimators": options.trees or TREES},
+        options,
     )
 
 
 def _probabilities(forest: Forest, examples: Examples) -> np.ndarray:
-    host = Cpu(1)
-    return forest.on(host, list(feature_columns())).probabilities(
-        feature_matrix(examples.features), host
-    )
+    rows = np.column_stack([examples.features[name] for name in forest.features])
+    return forest.predict(rows.astype(np.float32), forest.features, Cpu(1))
 
 
 def refined(
@@ -207,16 +214,12 @@ def refined(
     for batch in curves.batches(device.batch_points, device.batch_stars):
         stars = np.arange(start, start := start + len(batch))
         series, some = Series.prepare(batch, device, PeriodRange()), examples[stars]
-        verdict, *_ = judge(
-            batch,
-            series,
-            some.period,
-            some.cycles,
-            some.features["spread"],
-            device.to_device(chances[stars]),
-            classes,
-            refinement,
-        )
+        peaks = np.zeros(len(batch), dtype("Peak"))
+        peaks["frequency"] = some.cycles / some.period
+        on_device = device.to_device(peaks), device.to_device(chances[stars])
+        folds = measure_folds(series, *on_device, upload_groups(classes, device), refinement)
+        found = some.period, some.cycles, some.features["spread"]
+        verdict, _ = judge(batch, folds, *found, chances[stars], classes, refinement)
         groups.append(verdict.group)
         sure.append(~verdict.uncertain & (verdict.type != "VAR"))
     group, kept = (

@@ -56,7 +56,7 @@ def fit_binaries(surveys: Sequence[Survey], options: TrainingOptions) -> Forest 
     forest = forest_of(measured & ~vague, kind)
     if not vague.any():
         return forest
-    chances = forest.on(Cpu(1), shape_names()).probabilities(shapes, Cpu(1))
+    chances = forest.predict(shapes, shape_names(), Cpu(1))
     contact = chances[:, forest.classes.index("EW")] >= chances[:, forest.classes.index("EB")]
     return forest_of(measured, np.where(vague, np.where(contact, "EW", "EB"), kind))
 

@@ -1,34 +1,65 @@
-"""Fits boosted trees with XGBoost, on the device that was asked for."""
+"""Fits boosted trees with XGBoost, from arrays on the device that does the fit."""
 
-import json
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpuvar.device import Device
+from gpuvar.curves.placement import to_host
+from gpuvar.device import Array, Cpu, Device
 from gpuvar.errors import GpuvarError
+from gpuvar.models.boosted import check_device
 
 if TYPE_CHECKING:
     import xgboost
 
+LARGEST = 1e30
+"""XGBoost refuses infinities."""
+
+
+def boosting_device(device: Device) -> Device:
+    """This device if XGBoost can use it, and otherwise the CPU."""
+    try:
+        import xgboost
+    except ImportError as error:
+        raise GpuvarError(
+            "this training needs XGBoost: run `pip install '.[train]'` in gpuvar's folder"
+        ) from error
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            check_device(xgboost.Booster({"device": device.name, "num_feature": 1}), device)
+    except (GpuvarError, xgboost.core.XGBoostError):
+        device.notes.add("fitted by XGBoost on the CPU, as this build of it cannot use the GPU")
+        return Cpu(device.threads)
+    device.notes.add("fitted by XGBoost")
+    return device
+
 
 def boost(
-    features: np.ndarray,
+    features: Array,
     labels: np.ndarray,
     settings: Mapping[str, Any],
     rounds: int,
     device: Device,
     objective: Callable[..., Any] | None = None,
+    weight: np.ndarray | None = None,
 ) -> "xgboost.Booster":
-    """The arrays are NumPy's. XGBoost bins them on the host, and moves the bins to a GPU."""
+    """Features that are on a GPU are binned there."""
+    device = boosting_device(device)
     import xgboost
 
-    bins = settings.get("max_bin")
-    matrix = xgboost.QuantileDMatrix(features, labels, max_bin=bins, nthread=device.threads)
+    def placed(array: Array) -> Array:
+        return device.to_device(to_host(array) if device.xp is np else array)
+
+    matrix = xgboost.QuantileDMatrix(
+        placed(features).clip(-LARGEST, LARGEST),
+        placed(labels.astype(np.float32)),
+        weight=None if weight is None else placed(weight.astype(np.float32)),
+        max_bin=settings.get("max_bin"),
+        nthread=device.threads,
+    )
     parameters = {**settings, "device": device.name, "nthread": device.threads}
     booster = xgboost.train(parameters, matrix, rounds, obj=objective)
-    # XGBoost falls back to the CPU with only a warning.
-    if json.loads(booster.save_config())["learner"]["generic_param"]["device"] != device.name:
-        raise GpuvarError(f"XGBoost cannot train on {device.name}: pass --device cpu")
+    check_device(booster, device)
     return booster

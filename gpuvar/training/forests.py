@@ -1,11 +1,13 @@
-"""Grows a random forest: with cuML on a GPU, and with scikit-learn without one."""
+"""Grows a random forest: with cuML on a GPU that has it, and otherwise with scikit-learn."""
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from gpuvar.device import Device
+from gpuvar.curves.placement import to_host
+from gpuvar.device import Array, Device
 from gpuvar.errors import GpuvarError
 from gpuvar.models.forest import Forest
 from gpuvar.training import TrainingOptions
@@ -14,21 +16,15 @@ MISSING = -1e9
 """cuML takes no NaN. This stands for it, since a stored forest takes NaN for lower than all."""
 
 
-def forest_class(device: Device) -> Any:
-    try:
-        if device.name == "cpu":
-            from sklearn.ensemble import RandomForestClassifier
-        else:
-            # Importing cuML takes CuPy off its memory pool, without which arrays are slow to make.
-            allocator = device.xp.cuda.get_allocator()
-            from cuml.ensemble import RandomForestClassifier
-
-            device.xp.cuda.set_allocator(allocator)
-    except ImportError as error:
-        mend = "run `pip install '.[train]'` in gpuvar's folder"
-        mend = mend if device.name == "cpu" else "install `cuml-cu13`, or pass --device cpu"
-        raise GpuvarError(f"this recipe needs {error.name}: {mend}") from error
-    return RandomForestClassifier
+def uses_cuml(device: Device) -> bool:
+    """Refuses a device for which neither library is installed."""
+    if device.xp is not np and find_spec("cuml"):
+        return True
+    if not find_spec("sklearn"):
+        raise GpuvarError(
+            "this training needs scikit-learn: run `pip install '.[train]'` in gpuvar's folder"
+        )
+    return False
 
 
 def balance(kinds: np.ndarray, power: float = 1) -> np.ndarray:
@@ -38,20 +34,37 @@ def balance(kinds: np.ndarray, power: float = 1) -> np.ndarray:
 
 
 def grow(
-    features: np.ndarray,
+    features: Array,
     names: Sequence[str],
     labels: np.ndarray,
     weight: np.ndarray,
     settings: Mapping[str, Any],
     options: TrainingOptions,
+    classes: Sequence[str] | None = None,
 ) -> tuple[Forest, dict[str, float]]:
-    """The forest, and its features' Gini importances."""
-    classes, answer = np.unique(labels, return_inverse=True)
-    table = np.clip(np.nan_to_num(features, nan=MISSING), MISSING, -MISSING).astype(np.float32)
-    on_cpu = options.device.name == "cpu"
-    workers = {"n_jobs": options.device.threads} if on_cpu else {"output_type": "numpy"}
-    fitted = forest_class(options.device)(**settings, **workers, random_state=options.seed)
-    fitted.fit(table, answer.astype(np.int32), sample_weight=weight)
+    """The forest, and its features' Gini importances. `classes` default to the sorted labels."""
+    device, (present, kind) = options.device, np.unique(labels, return_inverse=True)
+    classes = classes or present.tolist()
+    answer = np.array([classes.index(name) for name in present], np.int32)[kind]
+    table = device.to_device(features).clip(MISSING, -MISSING).astype(np.float32)
+    table = device.xp.where(device.xp.isnan(table), np.float32(MISSING), table)
+    if uses_cuml(device):
+        import cuml.ensemble
+
+        fitted = cuml.ensemble.RandomForestClassifier(
+            **settings, output_type="numpy", random_state=options.seed
+        )
+        fitted.fit(table, device.to_device(answer), sample_weight=device.to_device(weight))
+        device.notes.add("fitted by cuML")
+        grown = fitted.as_sklearn()
+    else:
+        import sklearn.ensemble
+
+        grown = fitted = sklearn.ensemble.RandomForestClassifier(
+            **settings, n_jobs=device.threads, random_state=options.seed
+        )
+        fitted.fit(to_host(table), answer, sample_weight=weight)
+        why = "" if device.xp is np else " on the CPU, as cuML is not installed"
+        device.notes.add(f"fitted by scikit-learn{why}")
     importances = np.round(fitted.feature_importances_.astype(float), 4).tolist()
-    forest = Forest.from_sklearn(fitted if on_cpu else fitted.as_sklearn(), names, classes.tolist())
-    return forest, dict(zip(names, importances, strict=True))
+    return Forest.from_sklearn(grown, names, classes), dict(zip(names, importances, strict=True))

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from gpuvar.device import Cpu, Device
+from gpuvar.curves.placement import to_host
+from gpuvar.device import Device
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.features import Measurements, feature_descriptions
@@ -19,8 +20,8 @@ from gpuvar.models.labels import LPV, Labels
 from gpuvar.periods.choice import peak_false_alarm
 from gpuvar.periods.finalists import decide
 from gpuvar.training import TrainingOptions
-from gpuvar.training.descent import Descent, fit_network
 from gpuvar.training.examples import Examples, examples
+from gpuvar.training.learners import check_libraries, fit_classifier
 from gpuvar.training.search import (
     MIN_STARS,
     Screened,
@@ -33,7 +34,8 @@ from gpuvar.training.search import (
 )
 from gpuvar.training.surveys import Survey
 
-CLASSIFIER = Descent(noise=0.12, decay=0.45)
+COLDEST, COLDEST_FOREST = 0.8, 0.4
+"""The lowest temperatures. A forest's votes are less sure than they should be."""
 MIN_OF_A_CLASS = 5
 """Of a class that no simulated star adds to."""
 REAL_WEIGHT, REOBSERVED_WEIGHT, CONSTANT_WEIGHT = 3, 1.5, 3
@@ -53,6 +55,7 @@ class TrainingSet:
 
 
 def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
+    check_libraries(options)
     counts = Counter(g for survey in surveys for g in survey.trainable().labels.group.tolist())
     for name, count in counts.items():
         if count < MIN_OF_A_CLASS and name not in (*GROUPS, LPV):
@@ -92,7 +95,7 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
         ranker = fit_ranker(batches, labels, ~held_back, random, options.device)
     else:
         ranker = load_model("general").ranker
-    folds = fold_all(batches, ranker, options.device.threads)
+    folds = fold_all(batches, ranker, options.device)
     chooser = (
         fit_chooser(folds, labels, ~held_back, random)
         if options.periods
@@ -100,7 +103,7 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
     )
 
     options.report(f"Fitting the classifier to {len(origin):,} curves")
-    measured = decide(folds, chooser, Cpu(options.device.threads)).measured
+    measured = decide(folds, chooser, options.device).measured
     right = labels.allowed((*data.classes, UNUSUAL))
     usable = instructive(measured, labels, origin == "real")
     fitted, check = usable & ~held_back, usable & held_back
@@ -110,11 +113,11 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
         1,
     )
     names = list(feature_descriptions())
-    rows, answers = measured.features[fitted, None], right[fitted, None]
-    everyone = np.ones(rows.shape[:2], bool)
-    classifier = fit_network(rows, everyone, names, answers, weight[fitted], CLASSIFIER, random)
+    rows = measured.features[options.device.to_device(np.flatnonzero(fitted))]
+    outputs = (*data.classes, UNUSUAL)
+    classifier = fit_classifier(rows, outputs, right[fitted], weight[fitted], options, random)
 
-    margins = classifier.margins(measured.stars, measured.features, names, Cpu(1))
+    margins = to_host(classifier.margins(measured.features, names, options.device))
     correct = right[np.arange(len(margins)), margins.argmax(axis=1)]
     summary = {
         kind: {
@@ -126,7 +129,8 @@ def train(data: TrainingSet, options: TrainingOptions) -> GeneralModel:
     }
     counts = (weight[fitted] / right[fitted].sum(axis=1) @ right[fitted])[:-1] + 1
     shares = tuple(round(float(share), 6) for share in counts / counts.sum())
-    temperature = _temperature(margins[check], right[check], weight[check])
+    coldest = COLDEST_FOREST if options.learner == "forest" else COLDEST
+    temperature = _temperature(margins[check], right[check], weight[check], coldest)
     return GeneralModel(ranker, chooser, classifier, data.classes, shares, temperature, summary)
 
 
@@ -152,7 +156,11 @@ def _classes(surveys: Sequence[Survey]) -> tuple[str, ...]:
 def instructive(measured: Measurements, labels: Labels, real: np.ndarray) -> np.ndarray:
     """The examples that were measured, less the variables that degrading has turned into noise."""
     stars, peaks = host_records(measured.stars, "Star"), host_records(measured.peaks, "Peak")
-    feature = dict(zip(feature_descriptions(), measured.features.T, strict=True))
+    column = list(feature_descriptions()).index
+    feature = {
+        name: to_host(measured.features[:, column(name)])
+        for name in ("von_neumann", "spread_over_err")
+    }
     lost = (
         (peak_false_alarm(stars, peaks) > LOST_FALSE_ALARM)
         & (feature["von_neumann"] > LOST_VON_NEUMANN)
@@ -161,8 +169,10 @@ def instructive(measured: Measurements, labels: Labels, real: np.ndarray) -> np.
     return (stars["status"] == 0) & (real | (labels.group == "NONVAR") | ~lost)
 
 
-def _temperature(margins: np.ndarray, right: np.ndarray, weight: np.ndarray) -> float:
+def _temperature(
+    margins: np.ndarray, right: np.ndarray, weight: np.ndarray, coldest: float
+) -> float:
     def loss(temperature: float) -> float:
         return -weight @ np.log((softmax(margins / temperature, axis=1) * right).sum(axis=1) + 1e-9)
 
-    return round(float(minimize_scalar(loss, bounds=(0.8, 4), method="bounded").x), 3)
+    return round(float(minimize_scalar(loss, bounds=(coldest, 4), method="bounded").x), 3)

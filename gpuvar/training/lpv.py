@@ -13,12 +13,16 @@ from gpuvar.lpv.fitting.examples import LpvExamples
 from gpuvar.lpv.metrics import as_text
 from gpuvar.lpv.model import LpvModel
 from gpuvar.training import TrainingOptions
+from gpuvar.training.boosting import boosting_device
 from gpuvar.training.surveys import Survey
 
 
 def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
+    boosting_device(options.device)  # A missing library is reported before the long work.
     if not find_spec("imblearn"):
-        raise GpuvarError("training an lpv model needs more: pip install 'gpuvar[train]'")
+        raise GpuvarError(
+            "this training needs imbalanced-learn: run `pip install '.[train]'` in gpuvar's folder"
+        )
     from gpuvar.lpv.fitting.procedure import train
 
     parts: list[LpvExamples] = []

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from gpuvar.batching import map_batches
+from gpuvar.batching import batch_workers, map_batches
 from gpuvar.curves import LightCurves
-from gpuvar.device import Cpu, Device
+from gpuvar.curves.placement import to_host
+from gpuvar.device import Array, Device
 from gpuvar.device.declarations import descriptions, dtype
 from gpuvar.errors import GpuvarError
 from gpuvar.features import Measurements, feature_descriptions, scale_free_count
 from gpuvar.groups import GROUPS, NEVER_DOUBLED, PULSATORS
+from gpuvar.models.boosted import BoostedTrees
 from gpuvar.models.labels import LPV, Labels
 from gpuvar.models.network import Network
-from gpuvar.models.trees import Trees
 from gpuvar.periods.candidates import Candidates, rank, refine, screen
 from gpuvar.periods.finalists import finalists
 from gpuvar.periods.limits import PeriodRange
@@ -53,24 +55,29 @@ def screen_all(curves: LightCurves, device: Device) -> list[Screened]:
     return list(map_batches(job, [curves], device))
 
 
-def fold_all(batches: Sequence[Screened], ranker: Trees, threads: int) -> list[Measurements]:
-    """The finalists of all the batches, joined, on the host."""
+def fold_all(
+    batches: Sequence[Screened], ranker: BoostedTrees, device: Device
+) -> list[Measurements]:
+    """The finalists of all the batches, joined, on the device."""
+    alone = device.alone()
 
     def job(batch: Screened) -> list[Measurements]:
-        series = Series.prepare(batch.curves, Cpu(1), PeriodRange())
-        return finalists(series, batch.candidates, rank(series, batch.candidates, ranker))
+        series = Series.prepare(batch.curves, alone, PeriodRange())
+        candidates = Candidates(*map(alone.to_device, vars(batch.candidates).values()))
+        folds = finalists(series, candidates, rank(series, candidates, ranker))
+        alone.wait()  # Another thread joins them.
+        return folds
 
-    with ThreadPoolExecutor(threads) as pool:
-        return [
-            Measurements(
-                *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
-            )
-            for parts in zip(*pool.map(job, batches), strict=True)
-        ]
+    def joined(parts: Sequence[Measurements]) -> Measurements:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Measurements(*map(device.xp.concatenate, columns))
+
+    with ThreadPoolExecutor(batch_workers(device)) as pool:
+        return list(map(joined, zip(*pool.map(partial(alone.call, job), batches), strict=True)))
 
 
-def host_records(array: np.ndarray, struct: str) -> np.ndarray:
-    return array.view(dtype(struct))[..., 0]
+def host_records(array: Array, struct: str) -> np.ndarray:
+    return to_host(array).view(dtype(struct))[..., 0]
 
 
 def _cycle_days(frequency: np.ndarray) -> np.ndarray:
@@ -99,7 +106,7 @@ def fit_ranker(
     fit: np.ndarray,
     random: np.random.Generator,
     device: Device,
-) -> Trees:
+) -> BoostedTrees:
     features = np.concatenate([batch.candidates.features for batch in batches])
     right = _right_candidates(batches, labels)
     fit = fit & right.any(axis=1)
@@ -121,7 +128,7 @@ def fit_ranker(
 
     settings = RANKER | {"base_score": 0}
     booster = boost(features, np.zeros(len(features)), settings, RANKER_ROUNDS, device, objective)
-    return Trees.from_booster(booster, names)
+    return BoostedTrees.from_booster(booster, names)
 
 
 def fit_chooser(
@@ -142,6 +149,6 @@ def fit_chooser(
     right = (periods[..., None] & groups[:, None, None]).reshape(len(fit), len(folds), -1)
     fit = fit & right.any(axis=(1, 2))
     names = list(feature_descriptions())[: scale_free_count()]
-    features = np.stack([fold.features[fit, : len(names)] for fold in folds], axis=1)
+    features = np.stack([to_host(fold.features)[fit, : len(names)] for fold in folds], axis=1)
     weight = balance(labels.group[fit], BALANCE)
     return fit_network(features, present.T[fit], names, right[fit], weight, CHOOSER, random)

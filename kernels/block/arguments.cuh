@@ -20,6 +20,22 @@ template <class T> DEVICE T* decode(int64 word, T**) {
 DEVICE int decode(int64 word, int*) { return int(word); }
 DEVICE double decode(int64 word, double*) { return reinterpret<double>(word); }
 
+// Shared memory that a kernel's declarations leave over. A CPU has none, and a GPU may have none.
+struct Spare {
+  uint8* next;
+  int bytes;
+
+  // Room for `count` values in it or, if they do not fit, `otherwise`.
+  template <class T> DEVICE T* take(int count, T* otherwise) {
+    const int wanted = (count * int(sizeof(T)) + 15) / 16 * 16;
+    if (WIDTH > 1 || wanted > bytes) return otherwise;
+    next += wanted;
+    bytes -= wanted;
+    return reinterpret_cast<T*>(next - wanted);
+  }
+};
+DEVICE Spare decode(int64 word, Spare*) { return {spare_memory(), int(word)}; }
+
 template <int... I> struct Indices {};
 template <int N, int... I> struct CountTo : CountTo<N - 1, N - 1, I...> {};
 template <int... I> struct CountTo<0, I...> : Indices<I...> {};

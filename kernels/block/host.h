@@ -5,8 +5,10 @@
 #include <string.h>
 
 #define DEVICE inline __attribute__((always_inline))
-#define SHARED alignas(128)
+#define OUTLINED DEVICE
+#define SHARED(type, name) alignas(128) Declared<type> name
 #define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL_BY_4
 #define ACROSS_LANES _Pragma("omp simd")
 
 #if defined(__AVX512F__)
@@ -21,11 +23,18 @@ constexpr int WARP = 1;
 typedef float floats __attribute__((vector_size(4 * WIDTH)));
 typedef double doubles __attribute__((vector_size(8 * WIDTH)));
 typedef int ints __attribute__((vector_size(4 * WIDTH)));
+typedef uint16 uint16s __attribute__((vector_size(2 * WIDTH)));
+using small_floats = floats;  // For storing whole numbers within 127. Packing them would cost a CPU time.
 
 constexpr int thread_index() { return 0; }
 constexpr int thread_count() { return 1; }
+constexpr int thread_stride() { return 1; }
 DEVICE void barrier() {}
 template <class T, class Combine> DEVICE T warp_reduce(T value, Combine) { return value; }
+template <class T> DEVICE T swap_in_warp(T value, int) { return value; }
+DEVICE void increment(int& count) { ++count; }
+DEVICE uint8* spare_memory() { return nullptr; }
+DEVICE floats quotient(floats a, floats b) { return a / b; }
 
 template <class To, class From> DEVICE To convert(From x) { return __builtin_convertvector(x, To); }
 template <class To, class From> DEVICE To reinterpret(From x) {
@@ -45,6 +54,10 @@ DEVICE floats load(const float* from) {
   return x;
 }
 DEVICE void store(float* to, floats x) { memcpy(to, &x, sizeof x); }
+DEVICE void store(uint16* to, ints x) {
+  const uint16s low_halves = convert<uint16s>(x);
+  memcpy(to, &low_halves, sizeof low_halves);
+}
 
 // The signed distance, in turns, from frequency * time to the nearest whole turn.
 DEVICE floats phase(const doubles& frequency, double time) {
@@ -64,11 +77,10 @@ DEVICE void cos_sin(floats turns, floats& cosine, floats& sine) {
   cosine = 1 - 2 * s * s;
 }
 
-#include "host_sort.h"
-
 struct Arguments;
 void run_blocks(void (*run)(const Arguments&, int, int), const Arguments& given, int blocks);
 
+#define TEAM_KERNEL KERNEL
 #define KERNEL(name, ...)                                               \
   extern "C" __attribute__((visibility("default"))) void launch_##name( \
       const Arguments* given, int blocks) {                             \

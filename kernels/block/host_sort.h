@@ -1,4 +1,4 @@
-// The CPU's sort of one list of numbers: the network of `block_sort`, on a vector of keys at a time.
+// The CPU's sort of one list of numbers: a bitonic network, on a vector of keys at a time.
 #pragma once
 
 #include <limits>

@@ -6,8 +6,14 @@ import references as ref
 from scipy import stats
 
 import gpuvar
-from gpuvar.asassn.features import V1, V2, feature_columns, measure_features
-from gpuvar.asassn.multiples import like_cycles
+from gpuvar.asassn.features import (
+    V1,
+    V2,
+    feature_columns,
+    feature_names,
+    like_cycles,
+    measure_features,
+)
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.search import Search
 
@@ -57,9 +63,9 @@ def reference():
 
 def test_every_feature_of_the_light_curve(device):
     curves, expected = ref.batch(STAR), reference()
-    found = measure_features(
-        curves, Search.begin(curves, device, PeriodRange()), np.array([PERIOD])
-    )
+    search, colours = Search.begin(curves, device, PeriodRange()), np.full((1, 7), np.nan, "f4")
+    row = measure_features(search, *map(device.to_device, (np.array([1 / PERIOD]), colours)))
+    found = dict(zip(feature_names(), device.to_host(row).T, strict=True))
     assert (len(V1), len(V2), {*V1, *V2}) == (28, 17, set(feature_columns()))
     assert {name for name in found if np.isfinite(found[name][0])} == set(expected)
     for name, value in expected.items():
@@ -90,4 +96,5 @@ def test_multiples_of_the_period_are_recognised(device):
     binary = ref.observed(lambda t: ref.eclipses(t, 2.3, (0.7, 0.1), tide=0.02))
     search = Search.begin(ref.batch(*[STAR] * 5, binary), device, PeriodRange())
     periods = np.array([*(PERIOD * np.arange(1, 6)), 2.3])
-    assert like_cycles(search, device.to_device(1 / periods)).tolist() == [1, 2, 3, 4, 5, 1]
+    cycles = like_cycles(search, device.to_device(1 / periods)).cycles
+    assert device.to_host(cycles).tolist() == [1, 2, 3, 4, 5, 1]

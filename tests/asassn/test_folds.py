@@ -1,16 +1,17 @@
 """The kernels behind the types, against scikit-learn, astropy and closed forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from astropy.timeseries import LombScargle
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
+from optional import arrays, given, optional, st
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import gpuvar
 from gpuvar.asassn.folds import regress
 from gpuvar.models.forest import Forest
+
+LombScargle = optional("astropy.timeseries", "LombScargle")
 
 RANDOM = np.random.default_rng(4)
 TIME = np.sort(RANDOM.uniform(0, 900, 1500))
@@ -107,16 +108,16 @@ def test_a_stored_forest_predicts_as_scikit_learn_does(grown, device):
     rows = (np.random.default_rng(1).normal(size=(300, 4)) * 20).round() / 20  # Some on thresholds.
     rows = rows.astype(np.float32)
     rows[::7, 1] = np.nan
-    placed = Forest.from_bytes(forest.to_bytes()).on(device, "dcba")
-    chances = device.to_host(placed.probabilities(device.to_device(rows[:, ::-1]), device))
+    stored = Forest.from_bytes(forest.to_bytes())
+    chances = device.to_host(stored.predict(device.to_device(rows[:, ::-1]), "dcba", device))
     expected = fitted.predict_proba(np.nan_to_num(rows, nan=-1e9))
     np.testing.assert_allclose(chances, expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("part", ["feature", "threshold", "votes"])
+@pytest.mark.parametrize("part", ["feature", "threshold", "sign", "votes", "output"])
 def test_a_damaged_forest_is_refused(grown, part):
     _, forest = grown
-    damaged = Forest(**vars(forest) | {part: getattr(forest, part)[:-1]})
+    damaged = replace(forest.trees, **{part: getattr(forest.trees, part)[:-1]})
     for stored in (damaged.to_bytes(), forest.to_bytes()[:200]):
         with pytest.raises(gpuvar.GpuvarError, match="damaged"):
             Forest.from_bytes(stored)

@@ -1,12 +1,9 @@
 import json
-import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from sklearn.ensemble import RandomForestClassifier
 from typer.testing import CliRunner
 
 import gpuvar
@@ -77,51 +74,9 @@ def test_binaries_with_types_get_a_forest_of_their_own():
     options = TrainingOptions(Cpu(1))
     forest = binaries.fit_binaries([Survey(curves, labels)], options)
     shapes = binaries.fold_shapes(curves, Cpu(1))
-    chances = forest.on(Cpu(1), binaries.shape_names()).probabilities(shapes, Cpu(1))
+    chances = forest.predict(shapes, binaries.shape_names(), Cpu(1))
     assert (np.array(forest.classes)[chances.argmax(axis=1)] == kind).mean() > 0.8
     assert binaries.fit_binaries([Survey(curves, labels).take(np.arange(60))], options) is None
-
-
-class LikeCuml:
-    """Takes what cuML 26.10's forest takes, and no NaN."""
-
-    def __init__(self, *, n_estimators, max_depth, random_state, output_type):
-        self._forest = RandomForestClassifier(
-            n_estimators, max_depth=max_depth, random_state=random_state
-        )
-
-    def fit(self, features, answers, sample_weight):
-        assert np.isfinite(features).all() and answers.dtype == np.int32
-        self.feature_importances_ = self._forest.fit(
-            features, answers, sample_weight
-        ).feature_importances_
-
-    def as_sklearn(self):
-        return self._forest
-
-
-def test_a_gpu_trains_with_cuml_and_stores_the_same_format(monkeypatch):
-    features = np.random.default_rng(0).normal(size=(80, 2))
-    features[::5, 1] = np.nan
-    given = (
-        features,
-        "ab",
-        np.where(features[:, 0] > 0, "x", "y"),
-        np.ones(80),
-        {"n_estimators": 5, "max_depth": 3},
-    )
-    restored = []
-    cuda = SimpleNamespace(get_allocator=lambda: "pool", set_allocator=restored.append)
-    gpu = TrainingOptions(SimpleNamespace(name="cuda:0", xp=SimpleNamespace(cuda=cuda)))
-    monkeypatch.setitem(sys.modules, "cuml.ensemble", None)
-    with pytest.raises(gpuvar.GpuvarError, match="--device cpu"):
-        grow(*given, gpu)
-    monkeypatch.setitem(
-        sys.modules, "cuml.ensemble", SimpleNamespace(RandomForestClassifier=LikeCuml)
-    )
-    (one, _), (other, _) = grow(*given, gpu), grow(*given, TrainingOptions(Cpu(1)))
-    np.testing.assert_equal(vars(one), vars(other))
-    assert restored == ["pool"]
 
 
 @pytest.mark.gpu
@@ -133,6 +88,6 @@ def test_cuml_grows_a_forest_that_the_cpu_can_walk(gpu):
     forest, importances = grow(
         features, "ab", labels, np.ones(2000), settings, TrainingOptions(gpu)
     )
-    chances = forest.on(Cpu(1), "ab").probabilities(features, Cpu(1))
+    chances = forest.predict(features, "ab", Cpu(1))
     assert (np.array(forest.classes)[chances.argmax(axis=1)] == labels).mean() > 0.98
     assert importances["a"] > 0.8

@@ -1,17 +1,14 @@
 """Compiles a kernel for a GPU that need not be there."""
 
-from gpuvar.device.cuda import NVRTC_OPTIONS
+from gpuvar.device.compiler import OPTIONS, definitions
 from gpuvar.device.declarations import kernel_folder
 
-CUPY_OPTIONS = ("-ftz=true",)
-"""What CuPy adds to every build."""
 
-
-def compile_report(source, architecture):
+def compile_report(source, kernel, architecture):
     """Whether the source compiles, and what NVRTC and its assembler say of it."""
     from cuda.bindings import nvrtc
 
-    options = [*NVRTC_OPTIONS, *CUPY_OPTIONS, f"-I{kernel_folder()}", f"-arch={architecture}"]
+    options = [*OPTIONS, *definitions(kernel), f"-I{kernel_folder()}", f"-arch={architecture}"]
     options += ["--ptxas-options=-v", "--no-cache"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])

@@ -8,7 +8,8 @@ from gpu_checks import mock_cupy, workloads
 
 import gpuvar
 from gpuvar.device import Cpu
-from gpuvar.diagnostics import MIN_AGREEMENT, agreement, stage_seconds
+from gpuvar.diagnostics.agreement import MIN_AGREEMENT, agreement
+from gpuvar.diagnostics.timing import stage_seconds
 from gpuvar.periods.candidates import Candidates
 
 
@@ -22,10 +23,11 @@ def test_device_arrays_give_the_same_results(name, on_cpu, mock_gpu):
     workloads.assert_same(name, workloads.load(name).run(mock_gpu), on_cpu[name])
 
 
-def test_a_batch_crosses_once_each_way(mock_gpu):
+@pytest.mark.parametrize("model", ["general", "lpv"])
+def test_a_batch_crosses_once_each_way(model, mock_gpu):
     for _ in range(2):  # The first batch also carries the model over.
         mock_cupy.events.clear()
-        gpuvar.classify(gpuvar.simulate(20)[0], device=mock_gpu)
+        gpuvar.classify(gpuvar.simulate(20)[0], model=model, device=mock_gpu)
     assert [event for event, _ in groupby(mock_cupy.events)] == ["to device", "launch", "to host"]
 
 

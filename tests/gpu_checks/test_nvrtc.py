@@ -9,28 +9,35 @@ from gpuvar.device.declarations import kernel_folder, kernels
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
-SOURCES = sorted({kernel.path for kernel in kernels().values()})
+BUILDS = {kernel.path.name: kernel for kernel in kernels().values()}
+BUILDS |= {f"{file} for teams": k.for_teams() for file, k in BUILDS.items() if k.has_teams}
 
 
-def problems(source, architecture):
+def problems(source, kernel, architecture):
     """What the compiler holds against the source: errors, warnings and spills."""
-    built, text = compile_report(source, architecture)
+    built, text = compile_report(source, kernel, architecture)
     spills = re.findall(r"(\d+) bytes spill stores", text)
     sound = built and "warning" not in text
     return "" if sound and set(spills) == {"0"} else text or "no report"
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-@pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.name)
-def test_kernel_compiles_without_spills(path, architecture):
-    assert problems(path.read_text(), architecture) == ""
+@pytest.mark.parametrize("build", BUILDS)
+def test_kernel_compiles_without_spills(build, architecture):
+    assert problems(BUILDS[build].path.read_text(), BUILDS[build], architecture) == ""
+
+
+def test_the_kernels_of_one_file_share_its_build():
+    for kernel in kernels().values():
+        other = BUILDS[kernel.path.name]
+        assert (kernel.threads, kernel.has_teams) == (other.threads, other.has_teams)
 
 
 @pytest.mark.parametrize(
     ("file", "sound", "faulty", "report"),
     [
-        ("choose.cu", "KERNEL(choose, 32)", "KERNEL(choose, 1024)", r"[1-9]\d* bytes spill"),
-        ("screen.cu", "short_tile[SHORT_ROWS", "short_tile[2 * SHORT_ROWS", "too much shared"),
+        ("refine.cu", "(refine, 128, 4)", "(refine, 128, 16)", r"[1-9]\d* bytes spill"),
+        ("screen.cu", "Phasors[SHORT_ROWS", "Phasors[2 * SHORT_ROWS", "too much shared"),
         ("statistics.cu", "log10f(range)", "std::log10(range)", "error"),
     ],
     ids=["spill", "shared memory", "host library"],
@@ -38,4 +45,4 @@ def test_kernel_compiles_without_spills(path, architecture):
 def test_a_planted_fault_is_caught(file, sound, faulty, report):
     source = (kernel_folder() / file).read_text()
     assert source.count(sound) == 1
-    assert re.search(report, problems(source.replace(sound, faulty), "sm_90"))
+    assert re.search(report, problems(source.replace(sound, faulty), BUILDS[file], "sm_90"))

@@ -96,7 +96,7 @@ def test_published_periods(samples, name, period):
 
 
 def test_kepler_with_some_errors_missing(samples):
-    table = Table.read(next(samples.glob("kepler/*")), hdu=1, unit_parse_strict="silent")
+    table = Table.read(next(samples.glob("kepler/kplr*")), hdu=1, unit_parse_strict="silent")
     table["PDCSAP_FLUX_ERR"][::7] = np.nan
     row = classify(table)
-    assert (row["status"], row["n_points"], row["n_dropped"]) == ("ok", 13203, 1077)
+    assert (row["status"], row["n_points"], row["n_dropped"]) == ("ok", 14234, 46)

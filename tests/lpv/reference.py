@@ -1,8 +1,10 @@
 """The light-curve features of Table 1, plainly, with george and astropy."""
 
-import george
 import numpy as np
-from astropy.timeseries import LombScargle
+from optional import optional
+
+LombScargle = optional("astropy.timeseries", "LombScargle")
+george = optional("george")
 
 SHORTEST_PERIOD = 10
 OVERSAMPLING = 4

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from lpv import reference
 from lpv.stars import fading, giant, pack
+from optional import given, st
 
 import gpuvar
 from gpuvar.device import Cpu

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 import references as ref
-from astropy import units
-from astropy.timeseries import LombScargle
+from optional import optional
 
 import gpuvar
 from gpuvar.periods.significance import false_alarm
+
+units = optional("astropy.units")
+LombScargle = optional("astropy.timeseries", "LombScargle")
 
 
 def search(*stars, **options):

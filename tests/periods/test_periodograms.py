@@ -2,14 +2,10 @@
 
 import tracemalloc
 
-import astropy.units as u
 import numpy as np
 import pytest
-from astropy.timeseries import BoxLeastSquares, LombScargle
-from hypothesis import given
-from hypothesis import strategies as st
+from optional import given, optional, st
 from references import batch, eclipses, observed, sawtooth, string_length
-from supersmoother import SuperSmoother
 
 import gpuvar
 from gpuvar.device import Cpu
@@ -19,6 +15,11 @@ from gpuvar.periods.periodograms import (
     frequency_grid,
     window_peaks,
 )
+
+BoxLeastSquares = optional("astropy.timeseries", "BoxLeastSquares")
+LombScargle = optional("astropy.timeseries", "LombScargle")
+SuperSmoother = optional("supersmoother", "SuperSmoother")
+u = optional("astropy.units")
 
 POWER = 1e-4
 METHODS = ["gls", "mhaov", "bls", "string-length", "supersmoother", "window"]
@@ -231,7 +232,7 @@ def test_a_result_on_disk_takes_little_memory(tmp_path):
         ([-1, 1], {}, "from 0"),
         ([1, np.nan], {}, "from 0"),
         ("fast", {}, "numbers"),
-        ([1] * u.day, {}, "cycles a day"),
+        (["one"], {}, "cycles a day"),
         (np.ones((2, 2)), {}, "a row a star"),
         ([1], {"method": "auto"}, "unknown method"),
         ([1], {"harmonics": 3}, "gls does not take"),
@@ -249,3 +250,8 @@ def test_a_result_beyond_memory_is_refused_at_once():
     curves = gpuvar.LightCurves.from_arrays([[]] * 200_000, [[]] * 200_000)
     with pytest.raises(gpuvar.GpuvarError, match="memory map"):
         gpuvar.periodogram(curves, np.linspace(1, 2, 10_000_000), device="cpu")
+
+
+def test_a_period_is_not_taken_for_a_frequency():
+    with pytest.raises(gpuvar.GpuvarError, match="cycles a day"):
+        gpuvar.periodogram(batch(observed(np.sin)), [1] * u.day)

@@ -9,12 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from astropy.timeseries import LombScargle
-from hypothesis import given
-from hypothesis import strategies as st
+from optional import given, optional, st
 from references import batch, eclipses, observed, sawtooth, string_length
 from scipy.ndimage import maximum_filter1d
-from supersmoother import SuperSmoother
 
 import gpuvar
 from gpuvar.device import Cpu
@@ -24,6 +21,9 @@ from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.search import Search
 from gpuvar.periods.sweeps import power_on, summits_on
 from gpuvar.series import Series
+
+LombScargle = optional("astropy.timeseries", "LombScargle")
+SuperSmoother = optional("supersmoother", "SuperSmoother")
 
 METHODS = ["gls", "mhaov", "bls", "string-length", "supersmoother", "asassn"]
 RR_LYRAE = observed(lambda t: sawtooth(t, 0.5439), n=150, nights=300)

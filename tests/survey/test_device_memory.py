@@ -24,14 +24,6 @@ CURVES = gpuvar.read(long_table(200))
 JOB = period_job("gls", PeriodRange(1, 30))
 
 
-@pytest.fixture
-def mock_card(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", mock_cupy.module())
-    monkeypatch.setattr(cuda, "_compile", cuda._compile.__wrapped__)
-    monkeypatch.setattr(mock_cupy, "uploads", [])
-    monkeypatch.setattr(mock_cupy, "events", [])
-
-
 def lengths(curves, _device):
     widest = np.full(len(curves), np.ptp(curves.n_points))
     return pa.table({"source_id": curves.source_id, "spread": widest})
@@ -101,10 +93,6 @@ def test_cudf_decodes_parquet_for_a_gpu(mock_card, monkeypatch, fits):
     cudf = ModuleType("cudf")
     cudf.read_parquet, cudf.__spec__ = read_parquet, ModuleSpec("cudf", None)
     monkeypatch.setitem(sys.modules, "cudf", cudf)
-    monkeypatch.setattr(parquet, "load_cudf", parquet.load_cudf.__wrapped__)
-    pool, allocators = sys.modules["cupy"].get_default_memory_pool(), []
-    pool.malloc = "pooled"
-    monkeypatch.setattr(sys.modules["cupy"].cuda, "set_allocator", allocators.append)
     monkeypatch.setattr(parquet, "REREAD_POINTS", 100)
     save(long_table(200), "all.parquet", 1000)
     assert run("all.parquet -o cpu/").status == 0 and not asked
@@ -116,9 +104,7 @@ def test_cudf_decodes_parquet_for_a_gpu(mock_card, monkeypatch, fits):
         assert {group for (group,) in asked} == set(range(5))
         assert rows(output).equals(rows("cpu"))
         asked.clear()
-    allocators.clear()
     assert run("all.parquet -o many.parquet --device cuda --threads 4").status == 0 and not asked
-    assert allocators == ["pooled"]
 
 
 @pytest.mark.gpu

@@ -109,9 +109,11 @@ def test_ids_are_joined_by_position_across_files():
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="the survey samples are not beside the checkout")
-@pytest.mark.parametrize("survey", ["hats", "ztf", "gaia/gaia_epoch.ecsv", "asassn"])
+@pytest.mark.parametrize("survey", ["hats", "ztf/", "gaia/gaia_epoch.ecsv", "asassn/"])
 def test_real_formats(survey):
-    assert_as_one_pass(f"{SAMPLES / survey} --min-period 50", 2000)
+    listed = pd.read_csv(SAMPLES / "expected.csv").file
+    files = listed[listed.str.startswith(survey)] if survey.endswith("/") else [survey]
+    assert_as_one_pass(" ".join(str(SAMPLES / file) for file in files) + " --min-period 50", 2000)
 
 
 @pytest.mark.parametrize("prefix", ["", "file://"])

@@ -2,13 +2,14 @@ import os
 import shutil
 
 import pytest
-from selenium import webdriver
+from optional import optional
 from typer.testing import CliRunner
 
 import gpuvar
 from gpuvar.cli import app
 from gpuvar.io.results import write
 
+webdriver = optional("selenium.webdriver")
 QUIET = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1400,1000"

@@ -82,8 +82,7 @@ def _rows(count: int) -> np.ndarray:
 
 
 def _votes(count: int, device: Device) -> np.ndarray:
-    forest = _forests()[1].on(device, FEATURES)
-    return device.to_host(forest.probabilities(device.to_device(_rows(count)), device))
+    return device.to_host(_forests()[1].predict(device.to_device(_rows(count)), FEATURES, device))
 
 
 def _upsilon(star: Star) -> None:

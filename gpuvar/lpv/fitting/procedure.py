@@ -12,7 +12,7 @@ from gpuvar.lpv.fitting.resampling import TrainingSet
 from gpuvar.lpv.fitting.search import fit_trees, predicted, search
 from gpuvar.lpv.metrics import class_scores
 from gpuvar.lpv.model import LpvModel
-from gpuvar.models.trees import Trees
+from gpuvar.models.boosted import BoostedTrees
 from gpuvar.training import TrainingOptions
 
 HELD_BACK_TENTHS = (1, 4, 7)
@@ -52,7 +52,7 @@ def train(examples: LpvExamples, options: TrainingOptions) -> LpvModel:
         "held_back": class_scores(examples.kind[held_back], given),
         "gain_importance": gain_importance(booster, data.names),
     }
-    return LpvModel(Trees.from_booster(booster, data.names), data.colour_medians, summary)
+    return LpvModel(BoostedTrees.from_booster(booster, data.names), data.colour_medians, summary)
 
 
 def gain_importance(booster: xgboost.Booster, names: list[str]) -> dict[str, float]:

@@ -1,8 +1,8 @@
 """Small jobs that between them launch every kernel.
 
 Each module has `run(device)`, which returns NumPy arrays by name, and `TOLERANCE`, the absolute
-and relative difference allowed between two builds. A barrier between real threads takes tens of
-microseconds, so the jobs are tiny.
+and relative difference allowed between two builds. The emulator switches threads at every
+shuffle and barrier, so the jobs are tiny.
 """
 
 import pkgutil

@@ -1,0 +1,1 @@
+"""How fast this machine is, and whether its devices give the right answers."""

@@ -39,7 +39,7 @@ SURVEYS := crts_south crts_north crts_field asas3_acvs asas3_macc eros2_lmc ogle
 	ogle4_lmc_cepheids ogle2_be hipparcos_ogle gaia_dr3 m33_miras sdss_rrlyrae ztf_yso
 labelled = $(foreach s,$(1),$(DATA)/$(s)/lightcurves.parquet --labels $(DATA)/$(s)/catalog.parquet)
 
-general-model: install
+general-model: .venv/test-tools
 	$(BIN)/gpuvar train $(call labelled,$(SURVEYS)) --train-periods --device cpu -o gpuvar/models/shipped/general
 	$(BIN)/python -m gpuvar.training.colours $(DATA)/asassn_96/catalog.parquet \
 		$(DATA)/*_catalog/catalog.parquet $(DATA)/asas3_macc/catalog.parquet $(DATA)/ztf_yso/catalog.parquet
@@ -47,7 +47,7 @@ general-model: install
 ASASSN_SURVEYS := crts_south crts_north asas3_acvs asas3_macc hipparcos_ogle eros2_lmc ztf_yso ogle2_be
 
 # In this order: the second fits the forest of eclipses at the first one's periods.
-models: general-model .venv/test-tools
+models: general-model
 	$(BIN)/gpuvar train $(call labelled,$(ASASSN_SURVEYS)) --recipe asassn --augment \
 		--per-group 120 --trees 200 --device cpu -o gpuvar/models/shipped/asassn
 	$(BIN)/python -m gpuvar.lpv.fitting.shipped $(DATA) -o gpuvar/models/shipped/lpv --threads 1

@@ -122,7 +122,8 @@ def features(curves: gpuvar.LightCurves) -> str:
     return f"""# Features
 
 `gpuvar features` writes the numbers from which a model classifies, after each star's id, status and
-period. In Python it is `gpuvar.extract_features(curves, model)`.
+period. In Python it is `gpuvar.extract_features(curves, model)`, or
+[`gpuvar.feature_matrix`](estimators.md) for one array on the device.
 
 ```sh
 gpuvar features curves.parquet -o features.parquet

@@ -38,6 +38,9 @@ def pytest_runtest_call():
         raise
 
 
+pytest_runtest_setup = pytest_runtest_call
+
+
 @pytest.fixture
 def mock_card(monkeypatch, tmp_path_factory):
     """CuPy's stand-in, in place of CuPy."""

@@ -55,6 +55,8 @@ class Regions:
     def halo(self) -> np.ndarray:
         """Far from the Galactic plane and the Magellanic Clouds, where young stars are rare."""
         ra, dec = self.stars["ra"], self.stars["dec"]
+        if np.isnan(ra).all():
+            return np.zeros(len(ra), bool)
         latitude = 90 - separation(ra, dec, *GALACTIC_POLE) / 3600
         halo = np.abs(latitude) > self.limits.cepheids.halo_latitude
         for cloud in CLOUDS.values():

@@ -3,6 +3,8 @@
 A step may hand stars to a later one, never to an earlier. The numbers are in `rules.toml`.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from gpuvar.asassn.regions import POOR_MODULUS, Regions
@@ -57,7 +59,7 @@ class Rules:
         """The stars that earlier steps have handed to `red_giants`."""
 
     def of(self, *groups: str) -> np.ndarray:
-        return np.logical_or.reduce([self.verdict.group == group for group in groups])
+        return reduce(np.logical_or, (self.verdict.group == group for group in groups))
 
     def short_pulsators(self) -> None:
         v, dsct, rr = self.verdict, self.limits.delta_scuti, self.limits.rr_lyrae

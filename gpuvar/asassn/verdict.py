@@ -126,7 +126,7 @@ class Verdict:
 
 def pick(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """Of (stars, folds), each star's entry for its own fold."""
-    return values[np.arange(len(fold)), fold]
+    return values.take(np.arange(0, values.size, values.shape[1]) + fold)
 
 
 def within(values: np.ndarray, limits: Sequence[float]) -> np.ndarray:

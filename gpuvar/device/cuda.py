@@ -26,7 +26,7 @@ TEAM_POINTS = 32_768
 """A longer curve gets a team of blocks. Its length alone decides, so its batch cannot change it."""
 MOST_SPARE, RESERVED_SHARED = 64 * 1024, 1024
 """Bytes of shared memory: the most that a block gets beyond its own, and what the driver takes."""
-_ONE_TEAM_LAUNCH = threading.Lock()
+_ONE_TEAM_LAUNCH, _LOADING = threading.Lock(), threading.Lock()
 
 
 class _Loaded(NamedTuple):
@@ -117,20 +117,24 @@ class Cuda(Device):
     def _load(self, kernel: Kernel) -> _Loaded:
         key = kernel.name, kernel.team_blocks
         if key not in self._loaded:
-            file = compiler.binary(kernel, self.capability, self._compiling_threads)
-            in_teams = kernel.team_blocks > 1
-            module = self.xp.RawModule(path=str(file), enable_cooperative_groups=in_teams)
-            function, spare = module.get_function(f"launch_{kernel.name}"), 0
-            if kernel.takes_spare and not in_teams:
-                share = self._card["sharedMemPerMultiprocessor"] // kernel.min_blocks
-                left = share - RESERVED_SHARED - function.shared_size_bytes
-                spare = max(min(left // 1024 * 1024, MOST_SPARE), 0)
-                function.max_dynamic_shared_size_bytes = spare
-            each = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
-                function.kernel.ptr, kernel.threads, spare
-            )
-            self._loaded[key] = _Loaded(function, spare, each * self._card["multiProcessorCount"])
+            with _LOADING:
+                self._loaded[key] = self._loaded.get(key) or self._load_anew(kernel)
         return self._loaded[key]
+
+    def _load_anew(self, kernel: Kernel) -> _Loaded:
+        file = compiler.binary(kernel, self.capability, self._compiling_threads)
+        in_teams = kernel.team_blocks > 1
+        module = self.xp.RawModule(path=str(file), enable_cooperative_groups=in_teams)
+        function, spare = module.get_function(f"launch_{kernel.name}"), 0
+        if kernel.takes_spare and not in_teams:
+            share = self._card["sharedMemPerMultiprocessor"] // kernel.min_blocks
+            left = share - RESERVED_SHARED - function.shared_size_bytes
+            spare = max(min(left // 1024 * 1024, MOST_SPARE), 0)
+            function.max_dynamic_shared_size_bytes = spare
+        each = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+            function.kernel.ptr, kernel.threads, spare
+        )
+        return _Loaded(function, spare, each * self._card["multiProcessorCount"])
 
     def _spare_bytes(self, kernel: Kernel) -> int:
         return self._load(kernel).spare_bytes

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpuvar.curves import to_numpy
+from gpuvar.curves import to_arrow, to_numpy
 from gpuvar.errors import GpuvarError
 
 SAMPLE_ROWS, SHORTEST_RUN = 1024, 4
@@ -23,7 +23,12 @@ class Runs(NamedTuple):
 
     def codes(self) -> NDArray[np.int32]:
         """Each row's place in `values`."""
-        return self.code if self.lengths is None else np.repeat(self.code, self.lengths)
+        if self.lengths is None:
+            return self.code
+        if not self.lengths.any():
+            return self.code[:0]
+        runs = pa.RunEndEncodedArray.from_arrays(*map(to_arrow, (self.lengths.cumsum(), self.code)))
+        return to_numpy(pc.run_end_decode(runs))  # np.repeat would hold the GIL.
 
     def spread(self, each_value: NDArray[Any]) -> NDArray[Any]:
         """Something that is known of each value, for each row."""

@@ -1,6 +1,7 @@
 """Table 2, against NumPy and SciPy."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import references as ref
 from scipy import stats
@@ -75,7 +76,7 @@ def test_every_feature_of_the_light_curve(device):
 def test_the_features_command_joins_the_colours_and_spares_bad_stars(device):
     row = {"parallax": 10, "g_mag": 12.5, "bp_mag": 13, "rp_mag": 12, "j_mag": 11, "h_mag": 10.4}
     row |= {"k_mag": 10, "w1_mag": 9.9, "w2_mag": 9.7, "source_id": 0}
-    stars = {name: [value] for name, value in row.items()}
+    stars = pa.Table.from_pylist([row])
     curves = ref.batch(STAR, (TIME[:3], MAG[:3], ERR[:3]))
     good, bad = gpuvar.extract_features(curves, "asassn", device, stars=stars).to_pylist()
     expected = {

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import gpuvar
@@ -104,7 +105,7 @@ def made():
     ]
     table = {name: [STARS[k][2][name] for k in kinds] for name in GIANT}
     curves = gpuvar.LightCurves.from_arrays(times, mags, times * 0 + 0.012)
-    return curves, table | {"source_id": np.arange(len(kinds))}
+    return curves, pa.table(table | {"source_id": np.arange(len(kinds))})
 
 
 def by_kind(result):

@@ -34,5 +34,4 @@ def rows(bench: Bench) -> None:
     ours = bench.command("classify", MANY.file, "-o", result, *options)
     bench.row("`gpuvar classify`", MANY, ours, lomb_scargle(bench, MANY))
     bench.row("`gpuvar --help`", "", bench.command("--help"))
-    bench.row("`gpuvar doctor`", "900 x 300", bench.command("doctor"))
     bench.row("`gpuvar bench`", THOUSAND, bench.command("bench", "-n", THOUSAND.stars, *options))

@@ -11,7 +11,7 @@ FLAGS = "-std=c++17 -g1 -fPIC -shared -fno-strict-aliasing -fcf-protection=none 
 MODES = {
     "plain": "-O1",
     "thread": "-O1 -fsanitize=thread",
-    "address": "-O1 -fsanitize=address",
+    "address": "-O1 -fsanitize=address,alignment -fsanitize-undefined-trap-on-error",
     "traffic": "-O2 -fsanitize=thread",
 }
 

@@ -21,13 +21,19 @@
 #define __syncthreads emulated_barrier
 #define __threadfence emulated_fence
 #define __nanosleep(time) emulated_sleep()
-#define __sincosf sincosf
 #define __fdividef(a, b) ((a) / (b))
 #define __cvta_global_to_generic(address) reinterpret_cast<void*>(address)
 
 struct Index {
   unsigned x;
 };
+
+// With about the hardware's error.
+#define __sincosf rough_sincosf
+inline void rough_sincosf(float angle, float* sine, float* cosine) {
+  *sine = rintf(sinf(angle) * 0x1p20f) * 0x1p-20f;
+  *cosine = rintf(cosf(angle) * 0x1p20f) * 0x1p-20f;
+}
 
 template <class T> T __shfl_sync(unsigned mask, T value, int lane) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8);

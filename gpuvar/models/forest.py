@@ -1,6 +1,7 @@
 """A random forest: flattened for the kernel, and handed to nvForest through Treelite."""
 
 import threading
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
@@ -69,7 +70,9 @@ class Forest(Ensemble):
 
         _, _, card = device.name.partition(":")
         where = {"device": "gpu", "device_id": int(card)} if card else {"device": "cpu"}
-        forest = nvforest.load_from_treelite_model(self.as_treelite(), **where)
+        with warnings.catch_warnings():  # nvForest holds an older Treelite of its own.
+            warnings.filterwarnings("ignore", "(?s).*from a newer Treelite version")
+            forest = nvforest.load_from_treelite_model(self.as_treelite(), **where)
         one_at_a_time = threading.Lock()  # It does not promise that threads may share it.
 
         def predict(rows: Array) -> Array:

@@ -21,6 +21,7 @@ from gpuvar.models import folder
 from gpuvar.models.boosted import BoostedTrees
 from gpuvar.models.ensemble import trial_rows
 from gpuvar.models.forest import Forest
+from gpuvar.models.general import load_model
 from gpuvar.models.labels import Labels
 from gpuvar.training import TrainingOptions, boosting, general
 from gpuvar.training.surveys import Survey
@@ -142,7 +143,11 @@ class LikeCuml(RandomForestClassifier):
         return super().fit(features.host, answers.host, sample_weight.host)
 
     def as_sklearn(self):
-        return self
+        """Through Treelite, as cuML's comes."""
+        through = pytest.importorskip("treelite.sklearn")
+        exported = through.export_model(through.import_model(self))
+        exported.classes_ = self.classes_
+        return exported
 
 
 def assert_same_trees(one, other):
@@ -160,7 +165,10 @@ def test_a_gpu_hands_its_arrays_to_cuml_or_else_to_scikit_learn(mock_gpu, monkey
     cuml.ensemble.RandomForestClassifier = LikeCuml
     monkeypatch.setitem(sys.modules, "cuml", cuml)
     monkeypatch.setitem(sys.modules, "cuml.ensemble", cuml.ensemble)
-    assert_same_trees(train("forest", mock_gpu, tmp_path / "with"), expected)
+    trained = train("forest", mock_gpu, tmp_path / "with")
+    one, other = (load_model(each).classifier.trees for each in (trained, expected))
+    np.testing.assert_array_equal(one.threshold, other.threshold)
+    np.testing.assert_allclose(one.votes.astype(int), other.votes, atol=2)  # of 255, by rounding
     assert "fitted by cuML" in mock_gpu.notes
 
 

@@ -40,8 +40,8 @@ SURVEYS := crts_south crts_north crts_field asas3_acvs asas3_macc eros2_lmc ogle
 labelled = $(foreach s,$(1),$(DATA)/$(s)/lightcurves.parquet --labels $(DATA)/$(s)/catalog.parquet)
 
 general-model: .venv/test-tools
-	$(BIN)/gpuvar train $(call labelled,$(SURVEYS)) --train-periods --device cpu -o gpuvar/models/shipped/general
-	$(BIN)/python -m gpuvar.training.colours $(DATA)/asassn_96/catalog.parquet \
+	$(BIN)/gpuvar train $(call labelled,$(SURVEYS)) --train-periods --device cpu -o gpuvar/models/general/weights
+	$(BIN)/python -m gpuvar.training.general.colours $(DATA)/asassn_96/catalog.parquet \
 		$(DATA)/*_catalog/catalog.parquet $(DATA)/asas3_macc/catalog.parquet $(DATA)/ztf_yso/catalog.parquet
 
 ASASSN_SURVEYS := crts_south crts_north asas3_acvs asas3_macc hipparcos_ogle eros2_lmc ztf_yso ogle2_be
@@ -49,8 +49,9 @@ ASASSN_SURVEYS := crts_south crts_north asas3_acvs asas3_macc hipparcos_ogle ero
 # In this order: the second fits the forest of eclipses at the first one's periods.
 models: general-model
 	$(BIN)/gpuvar train $(call labelled,$(ASASSN_SURVEYS)) --recipe asassn --augment \
-		--per-group 120 --trees 200 --device cpu -o gpuvar/models/shipped/asassn
-	$(BIN)/python -m gpuvar.lpv.fitting.shipped $(DATA) -o gpuvar/models/shipped/lpv --threads 1
+		--per-group 120 --trees 200 --device cpu -o gpuvar/models/asassn/weights
+	cp gpuvar/models/asassn/weights/binaries.npz gpuvar/types/
+	$(BIN)/python -m gpuvar.training.lpv.shipped $(DATA) -o gpuvar/models/lpv/weights --threads 1
 
 bench: install
 	$(PIP) light-curve nifty-ls

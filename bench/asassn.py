@@ -16,21 +16,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import gpuvar
-from gpuvar.asassn import refinement
-from gpuvar.asassn.folds import regress
-from gpuvar.asassn.regions import STAR_COLUMNS
-from gpuvar.asassn.rules import refine
-from gpuvar.asassn.thresholds import OPTIONAL_RULES, Thresholds
-from gpuvar.asassn.verdict import GROUP_OF_TYPE, TYPES, Evidence
 from gpuvar.batching import run_job
-from gpuvar.crossmatch import StarTables, with_stars
-from gpuvar.crossmatch.photometry import star_column
 from gpuvar.device import Cpu
-from gpuvar.models.labels import Labels, number_column, text_column
-from gpuvar.models.scoring import class_scores
+from gpuvar.evaluation.labels import Labels, number_column, text_column
+from gpuvar.evaluation.scoring import class_scores
+from gpuvar.matching import StarTables, with_stars
+from gpuvar.matching.photometry import star_column
+from gpuvar.models.recipes import open_model
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.recipes import open_model
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
+from gpuvar.taxonomy import GROUP_OF_TYPE, TYPES
+from gpuvar.types import refinement
+from gpuvar.types.folds import regress
+from gpuvar.types.regions import STAR_COLUMNS
+from gpuvar.types.rules import refine
+from gpuvar.types.thresholds import OPTIONAL_RULES, Thresholds
+from gpuvar.types.verdict import Evidence
 
 CPU = Cpu(1)
 SURVEYS = (

@@ -26,14 +26,15 @@ from speed.loads import Load, scratch
 
 import gpuvar
 from gpuvar.batching import map_tables
-from gpuvar.crossmatch import with_stars
 from gpuvar.device import Cuda
 from gpuvar.device.cuda import MOST_SPARE
 from gpuvar.device.declarations import kernels
-from gpuvar.io.results import write
-from gpuvar.periods.api import COSTS, period_job
+from gpuvar.io.writing.results import write
+from gpuvar.matching import with_stars
+from gpuvar.models.recipes import RECIPES, open_model
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.recipes import RECIPES, open_model
+from gpuvar.periods.pacing import COSTS
+from gpuvar.run.jobs import Periods
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from gpu_checks import mock_cupy
@@ -68,7 +69,7 @@ def stand_in() -> Cuda:
 def crossings() -> None:
     device, curves = stand_in(), Load(64, POINTS, days=200).curves
     jobs = {f"classify --model {m}": open_model(m, PeriodRange()).classify for m in RECIPES}
-    jobs |= {f"periods --method {m}": period_job(m, PeriodRange()) for m in COSTS}
+    jobs |= {f"periods --method {m}": Periods(method=m).open().rows for m in COSTS}
     counts = ("Kernels", "Array operations", "Round trips", "Waits")
     header("One batch of", *counts, "Bytes up a star", "Bytes down a star")
     for name, job in jobs.items():

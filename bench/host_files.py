@@ -25,9 +25,10 @@ import gpuvar
 from gpuvar.curves import to_arrow
 from gpuvar.io import Reader, ReadOptions
 from gpuvar.io.journal import Journal
-from gpuvar.io.results import write
-from gpuvar.survey.dataset import write_dataset
-from gpuvar.survey.task import Task, Work
+from gpuvar.io.writing.results import write
+from gpuvar.run.datasets.dataset import write_dataset
+from gpuvar.run.jobs import Job, Work
+from gpuvar.run.task import Task
 
 STARS, POINTS, RESULT_STARS, BATCH_STARS = 20_000, 300, 130_000, 13_000
 THREADS, SAMPLES_A_SECOND, SAMPLED_SECONDS = 8, 200, 2.5
@@ -86,20 +87,23 @@ def writing(folder: Path, name: str, threads: int) -> int:
 
 def dataset(folder: Path, name: str, threads: int) -> int:
     """Every stage of `-o DIR/`, in two parts: a large dump spreads its fixed costs thinner."""
-    task = Task("host_files:nothing", {}, vars(ReadOptions()), device="cpu", threads=threads)
+    task = Task(Nothing(), ReadOptions(), device="cpu", threads=threads)
     with tempfile.TemporaryDirectory(dir=folder) as result:
         outcome = write_dataset(task, [str(folder / name)], result, Journal(), points=3_000_000)
     return outcome.manifest["stars"]
 
 
-def nothing() -> Work:
-    def job(curves: gpuvar.LightCurves, _device: object) -> pa.Table:
-        return curves.stars.append_column("status", curves.stars["mag_scale"])
+class Nothing(Job):
+    command = "nothing"
 
-    return Work(job, _like_a_gpu)
+    def open(self) -> Work:
+        def rows(curves: gpuvar.LightCurves, _device: object) -> pa.Table:
+            return curves.stars.append_column("status", curves.stars["mag_scale"])
+
+        return Work(rows, pace=_like_a_gpu)
 
 
-def _like_a_gpu(device):
+def _like_a_gpu(device, _stars):
     device.batch_points, device.batch_stars = BATCH_STARS * POINTS, BATCH_STARS
     return device
 

@@ -13,16 +13,16 @@ from astropy.timeseries import LombScargle
 
 import gpuvar
 from gpuvar.device import select_device
-from gpuvar.lpv.classes import MIN_PROBABILITY, UNLABELLED, VAR, is_lpv
-from gpuvar.lpv.fitting.examples import LpvExamples
-from gpuvar.lpv.fitting.gattini import reobserve
-from gpuvar.lpv.fitting.resampling import TrainingSet
-from gpuvar.lpv.fitting.search import FOLDS, fit_trees, predicted
-from gpuvar.lpv.fitting.shipped import is_erratic, read_sets, set_classes, shipped_examples
-from gpuvar.lpv.model import load_model
-from gpuvar.models.folder import locate
-from gpuvar.models.labels import Labels, number_column
+from gpuvar.evaluation.labels import Labels, number_column
+from gpuvar.inference.folder import locate
+from gpuvar.models.lpv.classes import MIN_PROBABILITY, UNLABELLED, VAR, is_lpv
+from gpuvar.models.lpv.model import load_model
 from gpuvar.training import TrainingOptions
+from gpuvar.training.lpv.examples import LpvExamples
+from gpuvar.training.lpv.gattini import reobserve
+from gpuvar.training.lpv.resampling import TrainingSet
+from gpuvar.training.lpv.search import FOLDS, fit_trees, predicted
+from gpuvar.training.lpv.shipped import is_erratic, read_sets, set_classes, shipped_examples
 
 
 def show(title, right):

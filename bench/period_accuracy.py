@@ -20,11 +20,11 @@ import pyarrow.parquet as pq
 import gpuvar
 from gpuvar.device import Device, select_device
 from gpuvar.device.declarations import constant
-from gpuvar.models.labels import number_column, text_column
-from gpuvar.periods.asassn import CLIP, SlowRegion, choose_frequency
+from gpuvar.evaluation.labels import number_column, text_column
 from gpuvar.periods.limits import PeriodRange
+from gpuvar.periods.methods.asassn import CLIP, SlowRegion, choose_frequency
+from gpuvar.periods.methods.search import Search
 from gpuvar.periods.pacing import COSTS
-from gpuvar.periods.search import Search
 
 SURVEYS = ("crts_south", "asas3_acvs", "eros2_lmc", "sdss_rrlyrae", "ogle4_lmc_cepheids")
 SLOW_SURVEYS = ("asas3_macc", "asassn_96", "hipparcos_ogle", "asas3_acvs")

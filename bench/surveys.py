@@ -18,11 +18,13 @@ import pyarrow.parquet as pq
 
 import gpuvar
 from gpuvar.device import select_device
-from gpuvar.groups import PULSATORS
-from gpuvar.models.catalogues import match_labels
-from gpuvar.models.labels import number_column, text_column
+from gpuvar.evaluation.catalogues import match_labels
+from gpuvar.evaluation.labels import number_column, text_column
 from gpuvar.simulation.observing import observe
-from gpuvar.training import TrainingOptions, asassn, general
+from gpuvar.taxonomy import PULSATORS
+from gpuvar.training import TrainingOptions
+from gpuvar.training.asassn import fitting as asassn
+from gpuvar.training.general import fitting as general
 from gpuvar.training.surveys import Survey
 
 FAMILIES = {

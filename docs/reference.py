@@ -10,11 +10,11 @@ from pathlib import Path
 import pyarrow as pa
 
 import gpuvar
-from gpuvar.asassn.features import feature_columns
 from gpuvar.device.declarations import constant, enumeration
-from gpuvar.features import feature_descriptions
-from gpuvar.io.prepare import STAR_FIELDS
-from gpuvar.lpv.features import feature_names
+from gpuvar.io.cleaning.prepare import STAR_FIELDS
+from gpuvar.models.asassn.features import feature_columns
+from gpuvar.models.lpv.features import feature_names
+from gpuvar.periods.default.features import feature_descriptions
 
 MADE = "<!-- Made by `python docs/reference.py`. Edit the descriptions beside the code. -->"
 FEWEST = constant("MIN_POINTS")

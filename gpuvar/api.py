@@ -6,16 +6,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpuvar.batching import device_for, map_tables, run_job
-from gpuvar.crossmatch import StarTables, with_stars
+from gpuvar.batching import device_for, map_tables
 from gpuvar.curves import LightCurves, to_arrow
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
-from gpuvar.features.matrix import FeatureMatrix
 from gpuvar.io import read
-from gpuvar.models.estimator import Estimator
+from gpuvar.matching import StarTables, with_stars
+from gpuvar.models.general.estimator import Estimator
+from gpuvar.models.general.recipe import open_estimator
+from gpuvar.models.matrix import FeatureMatrix
+from gpuvar.models.recipes import open_model
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
-from gpuvar.recipes import open_estimator, open_model
+from gpuvar.run.jobs import Classify, Features, Periods, Work
 
 
 def classify(
@@ -41,19 +43,56 @@ def classify(
     that was fitted on `feature_matrix`. `classes` names the columns of its probabilities, in place
     of its `classes_`.
     """
-    limits = PeriodRange(min_period, max_period)
-    if isinstance(model, Estimator):
-        if priors:
-            raise GpuvarError("an estimator takes no priors: weigh its classes when you fit it")
-        curves = read(curves, threads=threads)
-        device = device_for(curves, device, threads)
-        recipe = open_estimator(model, classes, limits, rules, device)
-    elif classes is not None:
-        raise GpuvarError("classes names an estimator's columns; a stored model has its own names")
-    else:
-        recipe = open_model(model, limits, rules, priors)
-    job, curves = with_stars(recipe.classify, stars, deredden), read(curves, threads=threads)
-    return run_job(job, curves, device_for(curves, device, threads, recipe.cost))
+    if not isinstance(model, Estimator):
+        if classes is not None:
+            raise GpuvarError("classes names an estimator's columns; a stored model has its own")
+        job = Classify(
+            stars=stars,
+            deredden=deredden,
+            model=model,
+            rules=rules,
+            priors=priors,
+            min_period=min_period,
+            max_period=max_period,
+        )
+        return job.open().run(curves, device, threads)
+    if priors:
+        raise GpuvarError("an estimator takes no priors: weigh its classes when you fit it")
+    curves = read(curves, threads=threads)
+    device = device_for(curves, device, threads)
+    search = open_estimator(model, classes, PeriodRange(min_period, max_period), rules, device)
+    return Work(with_stars(search.classify, stars, deredden)).run(curves, device, threads)
+
+
+def find_periods(
+    curves: Any,
+    method: str = "auto",
+    device: str | Device = "auto",
+    *,
+    stars: Any = None,
+    deredden: bool = False,
+    min_period: float = MIN_PERIOD,
+    max_period: float = MAX_PERIOD,
+    peaks: int = 0,
+    prewhiten: int = 0,
+    threads: int | None = None,
+) -> pa.Table:
+    """Each star's period, with its error and false-alarm probability.
+
+    `method` is auto, gls, mhaov, bls, string-length, supersmoother or asassn, which takes colours
+    from `stars`. `peaks` lists so many of the periodogram's peaks. `prewhiten` adds so many further
+    periods, each found with those before it removed.
+    """
+    job = Periods(
+        stars=stars,
+        deredden=deredden,
+        method=method,
+        peaks=peaks,
+        prewhiten=prewhiten,
+        min_period=min_period,
+        max_period=max_period,
+    )
+    return job.open().run(curves, device, threads)
 
 
 def extract_features(
@@ -68,9 +107,10 @@ def extract_features(
     threads: int | None = None,
 ) -> pa.Table:
     """The features from which the model classifies each star."""
-    recipe = open_model(model, PeriodRange(min_period, max_period))
-    job, curves = with_stars(recipe.features, stars, deredden), read(curves, threads=threads)
-    return run_job(job, curves, device_for(curves, device, threads, recipe.cost))
+    job = Features(
+        stars=stars, deredden=deredden, model=model, min_period=min_period, max_period=max_period
+    )
+    return job.open().run(curves, device, threads)
 
 
 def feature_matrix(

@@ -17,7 +17,7 @@ from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
 
 T = TypeVar("T")
-Job = Callable[[LightCurves, Device], pa.Table]
+BatchJob = Callable[[LightCurves, Device], pa.Table]
 
 
 class Rows(Protocol):
@@ -128,7 +128,7 @@ def batch_workers(device: Device) -> int:
     return min(device.threads, device.max_batches)
 
 
-def run_job(job: Job, curves: LightCurves, device: Device) -> pa.Table:
+def run_job(job: BatchJob, curves: LightCurves, device: Device) -> pa.Table:
     """The job's rows for all the stars. The table's metadata names the device."""
     if len(curves):
         table = pa.concat_tables(map_tables(job, [curves], device))

@@ -4,7 +4,7 @@ import numpy as np
 
 import gpuvar
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
 
 FLOAT32 = 2e-4
 """Sums of some hundred float32 terms of order 1."""

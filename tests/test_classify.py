@@ -8,7 +8,7 @@ from optional import arrays, given, st
 
 import gpuvar
 from gpuvar.device import Cpu
-from gpuvar.groups import GROUPS
+from gpuvar.taxonomy import GROUPS
 
 PERIOD = 0.5731
 TIME, MAG, ERR = STAR = ref.observed(lambda t: ref.sawtooth(t, PERIOD))

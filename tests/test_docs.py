@@ -23,7 +23,7 @@ from typer.testing import CliRunner
 
 import gpuvar
 from gpuvar.cli import app
-from gpuvar.io.results import read_table, write
+from gpuvar.io.writing.results import read_table, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,16 +11,17 @@ from optional import given, st
 import gpuvar
 from gpuvar.cli.simulate import simulate
 from gpuvar.device import Cpu
-from gpuvar.groups import GROUPS
-from gpuvar.models.labels import Labels
-from gpuvar.models.network import Network
+from gpuvar.evaluation.labels import Labels
+from gpuvar.inference.network import Network
+from gpuvar.models.recipes import open_model
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.recipes import open_model
 from gpuvar.simulation.cadences import ground_cadence
 from gpuvar.simulation.observing import observe
 from gpuvar.simulation.transplant import PHASES, templates
-from gpuvar.training import TrainingOptions, general
-from gpuvar.training.descent import Descent, describe_inputs, encode, fit_network
+from gpuvar.taxonomy import GROUPS
+from gpuvar.training import TrainingOptions
+from gpuvar.training.general import fitting as general
+from gpuvar.training.general.descent import Descent, describe_inputs, encode, fit_network
 from gpuvar.training.surveys import Survey
 
 AMBIGUOUS = ref.observed(lambda t: 0.15 * np.sin(2 * np.pi * t / 0.16), n=100, noise=0.05)

@@ -10,7 +10,7 @@ import gpuvar
 from gpuvar.device import Cpu
 from gpuvar.device.cpu import best_build
 from gpuvar.device.declarations import constant
-from gpuvar.periods.candidates import refine, screen
+from gpuvar.periods.default.candidates import refine, screen
 from gpuvar.periods.limits import PeriodRange
 
 LombScargle = optional("astropy.timeseries", "LombScargle")

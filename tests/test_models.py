@@ -11,11 +11,13 @@ from optional import optional
 
 import gpuvar
 from gpuvar.device import Cpu
-from gpuvar.models.boosted import BoostedTrees
-from gpuvar.models.folder import SHIPPED, locate, read_folder, write_folder
-from gpuvar.models.general import load_model
-from gpuvar.models.labels import Labels
-from gpuvar.training import TrainingOptions, general, search
+from gpuvar.evaluation.labels import Labels
+from gpuvar.inference.boosted import BoostedTrees
+from gpuvar.inference.folder import SHIPPED, locate, read_folder, write_folder
+from gpuvar.models.general.model import load_model
+from gpuvar.training import TrainingOptions
+from gpuvar.training.general import fitting as general
+from gpuvar.training.general import period_search as search
 from gpuvar.training.surveys import Survey
 
 xgboost = optional("xgboost")
@@ -27,7 +29,11 @@ def copied(tmp_path):
 
 
 def test_the_shipped_models_are_under_7_mib():
-    assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*.*")) < 7 << 20
+    assert (
+        0
+        < sum(path.stat().st_size for folder in SHIPPED.values() for path in folder.iterdir())
+        < 7 << 20
+    )
 
 
 def test_stored_trees_predict_as_the_booster_did_and_find_their_features_by_name():
@@ -59,7 +65,7 @@ def test_trees_give_xgboosts_margins_with_ties_gaps_and_infinities(classes, devi
 
 @pytest.mark.parametrize(("model", "file"), [("general", "ranker"), ("lpv", "classifier")])
 def test_the_shipped_trees_give_xgboosts_margins(model, file):
-    files = read_folder(SHIPPED / model)[1]
+    files = read_folder(SHIPPED[model])[1]
     stored = {f"{file}.ubj.gz": files[f"{file}.ubj.gz"]}
     booster = xgboost.Booster(model_file=bytearray(gzip.decompress(*stored.values())))
     names = [str(i) for i in range(booster.num_features())]

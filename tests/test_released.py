@@ -9,8 +9,8 @@ import pytest
 from survey.dumps import run
 
 import gpuvar
-from gpuvar.io.results import read_table
-from gpuvar.models.folder import fingerprint, locate
+from gpuvar.inference.folder import fingerprint, locate
+from gpuvar.io.writing.results import read_table
 
 STORED = Path(__file__).parents[2] / "shared" / "released" / "49dfb1a"
 pytestmark = pytest.mark.skipif(

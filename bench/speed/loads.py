@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 import gpuvar
-from gpuvar.io.results import write
+from gpuvar.io.writing.results import write
 
 SHORTEST, LONGEST = 30, 100_000
 BANDS = ("g", "i", "r")

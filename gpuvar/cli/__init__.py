@@ -1,7 +1,5 @@
 """The command line. Commands import their work when they run, to keep `--help` quick."""
 
-import atexit
-import gc
 import inspect
 import math
 import os
@@ -69,15 +67,6 @@ def _options(
     pass
 
 
-def _spare_collections() -> None:
-    """Collecting garbage among the imports, and again at exit, took a third of a short command."""
-    gc.disable()
-    resume = threading.Timer(1, gc.enable)
-    resume.daemon = True
-    resume.start()
-    atexit.register(gc.freeze)
-
-
 def _end_at_second_interrupt() -> None:
     """Python answers Ctrl-C only between kernels, and one star can take minutes to fold."""
     signals, wakeup = os.pipe()
@@ -97,7 +86,6 @@ def _end_at_second_interrupt() -> None:
 
 def main() -> None:
     _end_at_second_interrupt()
-    _spare_collections()
     try:
         app()
     except (GpuvarError, OSError) as error:

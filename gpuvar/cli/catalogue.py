@@ -5,22 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from gpuvar.cli.inputs import reads_curves
-from gpuvar.cli.options import (
-    FromFeatures,
-    MaxPeriod,
-    MinPeriod,
-    ModelName,
-    Output,
-    say,
-)
+from gpuvar.cli.options import FromFeatures, MaxPeriod, MinPeriod, ModelName, Output, say
 from gpuvar.cli.running import runs_job
 from gpuvar.cli.stars import Deredden, Rules, Stars
-from gpuvar.errors import GpuvarError
-from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
+from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD
 
 if TYPE_CHECKING:
     from gpuvar.io import Reader
-    from gpuvar.survey.task import Work
+    from gpuvar.run.jobs import Job
 
 
 @runs_job
@@ -39,32 +31,23 @@ def classify(
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
     from_features: FromFeatures = None,
-) -> "Work":
+) -> "Job":
     """Give each star a type, probabilities, a period and an amplitude.
 
     Example: gpuvar classify curves.parquet -o catalogue.parquet
     """
-    from gpuvar.crossmatch import with_stars
-    from gpuvar.recipes import open_model
-    from gpuvar.survey.task import Work
+    from gpuvar.run.jobs import Classify, parse_priors
 
-    recipe = open_model(model, PeriodRange(min_period, max_period), rules, _priors(prior or []))
-    if not from_features:
-        return Work(with_stars(recipe.classify, stars, deredden), cost=recipe.cost)
-    if not hasattr(recipe, "reclassify"):
-        raise GpuvarError(f"the model {model} cannot classify from features: give it light curves")
-    if stars or deredden or (min_period, max_period) != (MIN_PERIOD, MAX_PERIOD):
-        raise GpuvarError("the colours and the range of periods were settled by `gpuvar features`")
-    if rules:
-        raise GpuvarError("--rules needs light curves: features give groups, but no types")
-    return Work(recipe.reclassify)
-
-
-def _priors(choices: list[str]) -> dict[str, float]:
-    try:
-        return {name.strip(): float(share) for name, share in (c.rsplit("=", 1) for c in choices)}
-    except ValueError:
-        raise GpuvarError("--prior takes CLASS=SHARE, such as NONVAR=0.98") from None
+    return Classify(
+        stars=stars,
+        deredden=deredden,
+        model=model,
+        rules=rules,
+        priors=parse_priors(prior or []),
+        min_period=min_period,
+        max_period=max_period,
+        from_features=bool(from_features),
+    )
 
 
 @runs_job
@@ -74,17 +57,16 @@ def features(
     model: ModelName = "general",
     min_period: MinPeriod = MIN_PERIOD,
     max_period: MaxPeriod = MAX_PERIOD,
-) -> "Work":
+) -> "Job":
     """Compute the features from which a model classifies.
 
     Example: gpuvar features curves.parquet -o features.parquet
     """
-    from gpuvar.crossmatch import with_stars
-    from gpuvar.recipes import open_model
-    from gpuvar.survey.task import Work
+    from gpuvar.run.jobs import Features
 
-    recipe = open_model(model, PeriodRange(min_period, max_period))
-    return Work(with_stars(recipe.features, stars, deredden), cost=recipe.cost)
+    return Features(
+        stars=stars, deredden=deredden, model=model, min_period=min_period, max_period=max_period
+    )
 
 
 @reads_curves
@@ -107,8 +89,8 @@ def crossmatch(
 
     Example: gpuvar crossmatch curves.parquet --stars gaia.vot --stars 2mass.csv -o stars.parquet
     """
-    from gpuvar.crossmatch.table import star_table
-    from gpuvar.io.results import write
+    from gpuvar.io.writing.results import write
+    from gpuvar.matching.table import star_table
 
     write(star_table(reader, stars or [], table, cds, cds_url, say), output)
 

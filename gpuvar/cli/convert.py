@@ -31,7 +31,7 @@ def convert(
 
     Example: gpuvar convert downloads/ -o curves.parquet
     """
-    from gpuvar.io import results
+    from gpuvar.io.writing import results
 
     results.write(_long_tables(reader), output, threads)
 

@@ -114,9 +114,9 @@ def reads_curves(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def refuse_overwrite(inputs: Sequence[Any], output: str | Path | None) -> None:
-    from gpuvar.io.results import is_dataset
-    from gpuvar.io.sources import find_files
-    from gpuvar.io.urls import is_url
+    from gpuvar.io.containers.sources import find_files
+    from gpuvar.io.containers.urls import is_url
+    from gpuvar.io.writing.results import is_dataset
 
     target = Path(str(output).removeprefix("file://")).expanduser()
     if output is None or is_dataset(output) or not (target.is_file() or is_url(output)):

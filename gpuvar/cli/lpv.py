@@ -32,8 +32,8 @@ def lpv_review(
 
     Example: gpuvar lpv-review result.parquet --labels labels.csv -o review.csv
     """
-    from gpuvar.io.results import read_table, write
-    from gpuvar.lpv.review import pick
+    from gpuvar.evaluation.lpv.review import pick
+    from gpuvar.io.writing.results import read_table, write
 
     if output and Path(output).expanduser().is_file():
         raise GpuvarError(f"{output} exists, and may hold verdicts: remove it or name another file")
@@ -60,8 +60,8 @@ def lpv_relabel(
 
     Example: gpuvar lpv-relabel review.csv --labels labels.csv -o labels-2.csv
     """
-    from gpuvar.io.results import read_table, write
-    from gpuvar.lpv.review import merge
+    from gpuvar.evaluation.lpv.review import merge
+    from gpuvar.io.writing.results import read_table, write
 
     if output and (path := Path(output).expanduser().resolve()).is_file():
         if path == Path(review).expanduser().resolve():
@@ -95,8 +95,8 @@ def lpv_check(
 
     Example: gpuvar lpv-check result.parquet --catalogue simbad.csv
     """
-    from gpuvar.io.results import read_table
-    from gpuvar.lpv.checks import check
+    from gpuvar.evaluation.lpv.checks import check
+    from gpuvar.io.writing.results import read_table
 
     other = read_table(catalogue) if catalogue else None
     report = check(read_table(result), other, radius, type_column, period_column)

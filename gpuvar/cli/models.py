@@ -79,9 +79,9 @@ def train(
 
     Example: gpuvar train curves.parquet --labels catalogue.csv -o my-model
     """
-    from gpuvar.crossmatch import StarTables
-    from gpuvar.models.folder import check_destination
-    from gpuvar.recipes import RECIPES
+    from gpuvar.inference.folder import check_destination
+    from gpuvar.matching import StarTables
+    from gpuvar.models.recipes import RECIPES
     from gpuvar.training import LEARNERS, TrainingOptions
     from gpuvar.training.surveys import read_surveys
 
@@ -107,7 +107,7 @@ def train(
         rules,
         learner or LEARNERS[recipe][0],
     )
-    fit = import_module(f"gpuvar.training.{recipe}").fit
+    fit = import_module(f"gpuvar.training.{recipe}.fitting").fit
     fit(read_surveys(reader, labels, StarTables.open(stars, deredden)), Path(output), options)
     say(f"Trained on {options.device.description}. The model is in {output}")
 
@@ -132,9 +132,9 @@ def evaluate(
 
     Example: gpuvar evaluate catalogue.parquet --labels truth.csv
     """
-    from gpuvar.io.results import read_table
-    from gpuvar.models import scoring
-    from gpuvar.models.report import report
+    from gpuvar.evaluation import scoring
+    from gpuvar.evaluation.text import report
+    from gpuvar.io.writing.results import read_table
 
     scores = scoring.evaluate(read_table(result), read_table(labels), split)
     print(json.dumps(scores, indent=1) if as_json else report(scores))

@@ -4,16 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gpuvar.cli.options import (
-    MaxPeriod,
-    MinPeriod,
-)
+from gpuvar.cli.options import MaxPeriod, MinPeriod
 from gpuvar.cli.running import runs_job
 from gpuvar.cli.stars import Deredden, Stars
-from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
+from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD
 
 if TYPE_CHECKING:
-    from gpuvar.survey.task import Work
+    from gpuvar.run.jobs import Job
 
 Method = Annotated[
     str,
@@ -40,19 +37,22 @@ def periods(
     max_period: MaxPeriod = MAX_PERIOD,
     peaks: PeakCount = 0,
     prewhiten: Prewhiten = 0,
-) -> "Work":
+) -> "Job":
     """Find each star's period.
 
     Example: gpuvar periods curves.csv --min-period 0.2 -o periods.csv
     """
-    from gpuvar.crossmatch import with_stars
-    from gpuvar.periods.api import period_job
-    from gpuvar.periods.pacing import paced, search_cost
-    from gpuvar.survey.task import Work
+    from gpuvar.run.jobs import Periods
 
-    limits = PeriodRange(min_period, max_period)
-    job = with_stars(period_job(method, limits, peaks, prewhiten), stars, deredden)
-    return Work(job, lambda device: paced(device, method), search_cost(method, limits))
+    return Periods(
+        stars=stars,
+        deredden=deredden,
+        method=method,
+        peaks=peaks,
+        prewhiten=prewhiten,
+        min_period=min_period,
+        max_period=max_period,
+    )
 
 
 COMMANDS = (periods,)

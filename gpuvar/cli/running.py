@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from gpuvar.cli.inputs import reads_curves
 from gpuvar.cli.options import DeviceName, Output, PartSize, Scheduler, Threads, Workers, say
@@ -18,26 +18,19 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from gpuvar.io import Reader
-    from gpuvar.survey.task import Task, Work
+    from gpuvar.run.jobs import Job
+    from gpuvar.run.task import Task
 
 JOINED = ("bp_rp", "j_k", "j_h", "w1_w2", "distance")
 """Columns that --stars fills."""
-FILE_METAVARS = ("FILE", "TABLE")
-"""An option that is shown with one of these names a file, on whose contents the result depends."""
 
 
-def runs_job(command: Callable[..., "Work"]) -> Callable[..., None]:
-    """Makes a command of a function from options to `Work`.
+def runs_job(command: Callable[..., "Job"]) -> Callable[..., None]:
+    """Makes a command of a function from options to a `Job`.
 
-    The command gains inputs, an output, a device and workers. The function's own options are what
-    a result's manifest records and what workers are sent, so their values must fit in JSON.
+    The command gains inputs, an output, a device and workers.
     """
     own = inspect.signature(command).parameters
-    file_options = tuple(
-        name
-        for name, parameter in own.items()
-        if any(getattr(a, "metavar", "") in FILE_METAVARS for a in get_args(parameter.annotation))
-    )
 
     def run(
         reader: "Reader",
@@ -49,19 +42,16 @@ def runs_job(command: Callable[..., "Work"]) -> Callable[..., None]:
         part_size: PartSize = None,
         **options: Any,
     ) -> None:
-        from gpuvar.io.results import is_dataset
-        from gpuvar.survey.engines import check_engine
-        from gpuvar.survey.task import Task
+        from gpuvar.io.writing.results import is_dataset
+        from gpuvar.run.engines import check_engine
+        from gpuvar.run.task import Task
 
         check_engine(workers, scheduler)
         if not (reader.inputs or options.get("from_features")):
             raise GpuvarError("name the light curves as INPUT, or features with --from-features")
-        name, reading = f"{command.__module__}:{command.__name__}", asdict(reader.options)
-        options = _anywhere(options, file_options)
-        task = Task(name, options, reading, file_options, device, threads)
-        if task.takes_features:
+        task = Task(command(**options).portable(), reader.options, device, threads)
+        if task.job.takes_features:
             _read_features(reader, options["from_features"], output)
-            options["from_features"] = True
         if output and (is_dataset(output) or _is_result(output)):
             _write_dataset(task, reader, output, workers, scheduler, part_size)
         else:
@@ -74,23 +64,9 @@ def runs_job(command: Callable[..., "Work"]) -> Callable[..., None]:
     return reads_curves(run)
 
 
-def _anywhere(options: dict[str, Any], file_options: tuple[str, ...]) -> dict[str, Any]:
-    """The options with paths that mean the same in another folder, or on another node."""
-    from gpuvar.io.urls import absolute
-    from gpuvar.models.folder import SHIPPED, locate
-
-    for name in file_options:
-        if given := options[name]:
-            is_list = isinstance(given, list)
-            options[name] = list(map(absolute, given)) if is_list else absolute(str(given))
-    if "model" in options and (folder := locate(options["model"])).parent != SHIPPED:
-        options["model"] = absolute(str(folder))
-    return options
-
-
 def _is_result(output: str) -> bool:
     """A result that is there already needs no slash after its name."""
-    from gpuvar.io.datasets import MANIFEST
+    from gpuvar.io.writing.datasets import MANIFEST
 
     return Path(output, MANIFEST).expanduser().is_file()
 
@@ -98,7 +74,7 @@ def _is_result(output: str) -> bool:
 def _read_features(reader: "Reader", features: str, output: str | None) -> None:
     from gpuvar.cli.inputs import refuse_overwrite
     from gpuvar.io import ReadOptions
-    from gpuvar.survey.features import feature_files
+    from gpuvar.run.stored_features import feature_files
 
     if reader.inputs or asdict(reader.options) != asdict(ReadOptions(columns={})):
         raise GpuvarError(
@@ -116,7 +92,7 @@ def _write_dataset(
     scheduler: str | None,
     points: int | None,
 ) -> None:
-    from gpuvar.survey.dataset import write_dataset
+    from gpuvar.run.datasets.dataset import write_dataset
 
     start = time.perf_counter()
     try:
@@ -144,8 +120,8 @@ def _write_dataset(
 def _write_file(
     task: "Task", reader: "Reader", output: str | None, workers: int | None, scheduler: str | None
 ) -> None:
-    from gpuvar.io.results import write
-    from gpuvar.survey.stream import counting, stream_rows
+    from gpuvar.io.writing.results import write
+    from gpuvar.run.stream import counting, stream_rows
 
     start, counts, devices = time.perf_counter(), Counter[str](), set[str]()
     matched = Counter[str]()
@@ -159,7 +135,7 @@ def _write_file(
                 yield table
 
     write(tables(), output, task.threads)
-    if task.options.get("stars") and counts and not matched.total():
+    if task.job.stars and counts and not matched.total():
         say(
             "gpuvar: --stars gave no star a colour or a distance: either it holds none for these "
             "stars, or none of its ids or positions match"

@@ -34,7 +34,7 @@ def simulate(
     Example: gpuvar simulate -n 1000 -o made.parquet
     """
     from gpuvar import simulation
-    from gpuvar.io.results import read_table, write
+    from gpuvar.io.writing.results import read_table, write
 
     if labels is None:
         labels = output.with_name(f"{output.stem}.labels{output.suffix}")

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.models.labels import number_column, text_column
+from gpuvar.evaluation.labels import number_column, text_column
 
 PERIOD_TOLERANCE = 0.05
 """In cycles of drift over the baseline."""

@@ -9,17 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.api import classify, feature_matrix
+from gpuvar.api import classify, feature_matrix, find_periods
 from gpuvar.curves import LightCurves
 from gpuvar.device import Cpu, Device
 from gpuvar.diagnostics.agreement import MIN_AGREEMENT, PROBABILITY_TOLERANCE, agreement
-from gpuvar.groups import GROUPS
-from gpuvar.models.labels import number_column, text_column
-from gpuvar.periods.api import find_periods
+from gpuvar.evaluation.labels import number_column, text_column
 from gpuvar.periods.pacing import COSTS
 from gpuvar.simulation import simulate
+from gpuvar.taxonomy import GROUPS
 from gpuvar.training import TrainingOptions
-from gpuvar.training.learners import fit_classifier
+from gpuvar.training.general.learners import fit_classifier
 
 STARS, BATCHES, STREAMS = 900, 12, 4
 LONG_CURVES = (1_500, 5_000, 20_000, 100_000)

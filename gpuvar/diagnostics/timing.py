@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
-from gpuvar.features import feature_descriptions
-from gpuvar.models.general import load_model
-from gpuvar.periods.candidates import rank, refine, screen
-from gpuvar.periods.finalists import decide, finalists
+from gpuvar.models.general.model import load_model
+from gpuvar.models.recipes import open_model
+from gpuvar.periods.default.candidates import rank, refine, screen
+from gpuvar.periods.default.features import feature_descriptions
+from gpuvar.periods.default.finalists import decide, finalists
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.recipes import open_model
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
 
 T = TypeVar("T")
 

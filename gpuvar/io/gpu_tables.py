@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from gpuvar.curves import LightCurves, to_arrow
 from gpuvar.curves.placement import looks_like_magnitudes, namespace, on_gpu, to_host
+from gpuvar.io.cleaning.times import FULL_JD, MAX_REDUCED_JD
 from gpuvar.io.reader import Reader
-from gpuvar.io.times import FULL_JD, MAX_REDUCED_JD
 
 NEEDED, OPTIONAL = {"source_id", "time", "mag"}, {"mag_err", "band"}
 

@@ -20,19 +20,19 @@ from numpy.typing import NDArray
 
 from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
-from gpuvar.io.batches import BATCH_ROWS, packed
-from gpuvar.io.census import Chunk, Load, take_census
-from gpuvar.io.containers import memory_sheet, open_sheet
-from gpuvar.io.extract import Extractor
+from gpuvar.io.cleaning.prepare import Preparation
+from gpuvar.io.cleaning.rows import Codes
+from gpuvar.io.containers.opening import memory_sheet, open_sheet
+from gpuvar.io.containers.sheet import Block, Sheet
+from gpuvar.io.containers.sources import file_identity, find_files, open_sources
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import ReadOptions
-from gpuvar.io.prepare import Preparation
-from gpuvar.io.rosters import Roster
-from gpuvar.io.rows import Codes
-from gpuvar.io.scans import Scan, run_scans, unread_chunks
-from gpuvar.io.sheet import Block, Sheet
-from gpuvar.io.sources import file_identity, find_files, open_sources
-from gpuvar.io.spool import Spool
+from gpuvar.io.regrouping.batches import BATCH_ROWS, packed
+from gpuvar.io.regrouping.census import Chunk, Load, take_census
+from gpuvar.io.regrouping.rosters import Roster
+from gpuvar.io.regrouping.scans import Scan, run_scans, unread_chunks
+from gpuvar.io.regrouping.spool import Spool
+from gpuvar.io.surveys.extract import Extractor
 from gpuvar.io.threads import Threads
 
 
@@ -51,8 +51,6 @@ class Reader:
         self.threads = threads
         """By default, as many as Arrow may use."""
         self.fraction_done = 0.0
-        self.on_gpu = False
-        """Whether cuDF, if it is installed, decodes Parquet."""
         self.journal = Journal()
 
     @property
@@ -130,7 +128,7 @@ class Reader:
                     seen.add(identity)
                     for source in open_sources(path, journal):
                         with journal.reading(source.name):
-                            yield scan(source.name, open_sheet(source, self.on_gpu))
+                            yield scan(source.name, open_sheet(source))
 
 
 def _spooled(

@@ -1,1 +1,1 @@
-"""Model folders, inference and scoring."""
+"""The three models, each with its features, its job and its weights."""

@@ -1,7 +1,7 @@
 """Which periods the sampling could have made out of others."""
 
 from gpuvar.device import Array
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
 
 STRONG_WINDOW, CHANCE_WINDOW = 0.1, 10
 """A window peak counts above this power, and above so many times that of random sampling."""

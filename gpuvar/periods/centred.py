@@ -10,7 +10,7 @@ import numpy as np
 from gpuvar.curves import LightCurves
 from gpuvar.device import Array, Device
 from gpuvar.device.declarations import dtype
-from gpuvar.series import Series, upload
+from gpuvar.periods.series import Series, upload
 
 BAYESIAN = 2.0
 """The `penalty` of `kernels/fit_harmonics.cu` that admits only significant harmonics."""

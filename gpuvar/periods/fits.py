@@ -17,9 +17,9 @@ from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.periods.centred import BAYESIAN, Centred
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.periods.methods import STRING, SUPERSMOOTHER
-from gpuvar.periods.sweeps import Statistic, power_at
-from gpuvar.series import Series
+from gpuvar.periods.methods.statistics import STRING, SUPERSMOOTHER
+from gpuvar.periods.methods.sweeps import Statistic, power_at
+from gpuvar.periods.series import Series
 
 PAPER_ORDERS = (4, 16)
 """Jayasinghe et al. (2019), section 3.3."""

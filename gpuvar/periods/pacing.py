@@ -22,7 +22,7 @@ def search_cost(method: str, limits: PeriodRange) -> float:
     return COSTS[method] * max(MIN_PERIOD / limits.min_period, 1)
 
 
-def paced(device: Device, method: str, total: int | None = None) -> Device:
+def paced(method: str, device: Device, total: int | None = None) -> Device:
     return in_batches_of(max(device.batch_stars // COSTS[method], 1), device, total)
 
 

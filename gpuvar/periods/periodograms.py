@@ -15,14 +15,14 @@ from gpuvar.device import Device, select_device
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
 from gpuvar.io import read
-from gpuvar.periods import methods
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import MAX_PERIOD, MIN_PERIOD, PeriodRange
+from gpuvar.periods.methods import statistics
+from gpuvar.periods.methods.search import Search
+from gpuvar.periods.methods.sweeps import Grids, power_at, power_on
 from gpuvar.periods.pacing import COSTS, in_batches_of, search_cost
-from gpuvar.periods.search import Search
+from gpuvar.periods.series import Series
 from gpuvar.periods.significance import false_alarm, level
-from gpuvar.periods.sweeps import Grids, power_at, power_on
-from gpuvar.series import Series
 
 POWERS_A_POINT = 16
 """A batch may hold so many powers for each point that the device's batches may hold."""
@@ -50,7 +50,7 @@ def periodogram(
     for mhaov, and `bins`, `durations` and `growth` for bls. `frequency` may have a row a star. A
     star that is constant or has under 3 points gets NaN. `out` may be a memory map.
     """
-    statistic = methods.statistic(method, **settings)
+    statistic = statistics.statistic(method, **settings)
     curves = read(curves, threads=threads)
     frequency, step = _checked(frequency, len(curves))
     count = frequency.shape[-1]
@@ -68,7 +68,7 @@ def periodogram(
         else:
             power = power_on(batch, statistic, Grids.shared(batch, frequency[0], step, count))
         power = device.to_host(power)
-        result[rows] = -power if statistic is methods.STRING else power
+        result[rows] = -power if statistic is statistics.STRING else power
         return len(part)
 
     stars = max(POWERS_A_POINT * device.batch_points // count, 1)
@@ -98,7 +98,7 @@ def frequency_grid(
     curves, limits = read(curves), PeriodRange(min_period, max_period)
     span = curves.longest_baseline()
     low, high = limits.min_frequency, 1 / min_period
-    count = (high - low) * span * methods.statistic(method).oversampling + 2
+    count = (high - low) * span * statistics.statistic(method).oversampling + 2
     if count > (most := constant("MAX_FREQUENCIES")):
         raise GpuvarError(
             f"a baseline of {span:,.0f} d needs {count:,.0f} frequencies, and the limit is "
@@ -122,7 +122,7 @@ def window_peaks(
 
     def find(part: LightCurves, device: Device) -> np.ndarray:
         series = Series.prepare(part, device, limits)
-        found = Search.of(series, Centred.of(series), methods.WINDOW).peaks(constant("SUMMITS"))
+        found = Search.of(series, Centred.of(series), statistics.WINDOW).peaks(constant("SUMMITS"))
         return np.stack([1 / device.to_host(found.frequency), device.to_host(found.height)])
 
     curves = read(curves)
@@ -156,7 +156,7 @@ def _sampling(
     curves: Any, max_frequency: float, harmonics: int, values: ArrayLike
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each star's points and bandwidth, shaped to go with `values`."""
-    methods.harmonics(harmonics)
+    statistics.harmonics(harmonics)
     curves, given = read(curves), np.atleast_1d(np.asarray(values, np.float64))
     if len(given) not in (1, len(curves)) or given.ndim > 2:
         raise GpuvarError(f"give one value, one a star or a row a star, not shape {given.shape}")

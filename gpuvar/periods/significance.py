@@ -9,6 +9,7 @@ from functools import cache
 from math import factorial, pi, prod, sqrt
 
 import numpy as np
+from scipy.special import poch
 
 NEWTON_STEPS = 6
 
@@ -39,10 +40,7 @@ def level(chance: np.ndarray, n: np.ndarray, bandwidth: np.ndarray, harmonics: i
 def _upcrossings(n: np.ndarray, bandwidth: np.ndarray, h: int) -> tuple[np.ndarray, np.ndarray]:
     """`scale` and `fall` of their count, scale * share^(h - 1/2) * (1 - share)^fall."""
     x = np.maximum(n / 2 - h, 1.0, dtype=np.float64)
-    # Gamma(x + h - 1/2) / Gamma(x), by Stirling's series. SciPy would take 0.1 s to import.
-    ratio = np.sqrt(x) * np.exp((1 / 192 / (x * x) - 1 / 8) / x)
-    for k in range(1, h):
-        ratio = ratio * (x + (k - 0.5))
+    ratio = poch(x, h - 0.5)  # Gamma(x + h - 1/2) / Gamma(x)
     # One more than the upcrossings, for the chance that the periodogram starts above the level.
     return (_rate(h) * bandwidth + 1) * ratio, x - 1
 

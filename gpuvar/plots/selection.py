@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from gpuvar.curves import LightCurves
 from gpuvar.curves.arrow import to_numpy
 from gpuvar.errors import GpuvarError
-from gpuvar.io.results import read_table
+from gpuvar.io.writing.results import read_table
 
 
 def as_table(given: Any) -> pa.Table:

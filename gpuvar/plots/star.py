@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuvar.curves import LightCurves
 from gpuvar.device.declarations import constant
-from gpuvar.lpv.classes import MIN_PROBABILITY
+from gpuvar.models.lpv.classes import MIN_PROBABILITY
 from gpuvar.periods import fits, periodograms
 from gpuvar.periods.aliases import STRONG_WINDOW
 from gpuvar.periods.limits import PeriodRange

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gpuvar.crossmatch import StarTables
 from gpuvar.curves.arrow import to_arrow
 from gpuvar.device import Device, select_device
 from gpuvar.errors import GpuvarError
+from gpuvar.evaluation.comparison import Comparison, compare
+from gpuvar.evaluation.scoring import calibration, score
+from gpuvar.evaluation.text import match_report
 from gpuvar.io import Reader, read
-from gpuvar.models.comparison import Comparison, compare
-from gpuvar.models.report import match_report
-from gpuvar.models.scoring import calibration, score
+from gpuvar.matching import StarTables
 from gpuvar.plots.selection import as_table, checked_output, id_text, open_result
 from gpuvar.report import curves as packing
 from gpuvar.report import stars as listing

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from gpuvar.api import find_periods
 from gpuvar.curves import LightCurves
 from gpuvar.device import Device
 from gpuvar.errors import GpuvarError
-from gpuvar.models.labels import number_column
-from gpuvar.periods.api import find_periods
+from gpuvar.evaluation.labels import number_column
 from gpuvar.plots.palette import BANDS, colours_of
 from gpuvar.plots.selection import id_text, only_rows, places, with_ids
 

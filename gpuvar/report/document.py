@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from gpuvar.io.cells import FORMULA
+from gpuvar.io.containers.cells import FORMULA
 
 PAGE = Path(__file__).with_name("page")
 SCRIPTS = ("data", "chart", "labels", "overview", "scores", "curves", "browser", "main")

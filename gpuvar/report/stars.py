@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.crossmatch import StarTables
-from gpuvar.crossmatch.photometry import first_known, star_column
 from gpuvar.curves.arrow import distinct, to_numpy
-from gpuvar.groups import GROUPS
-from gpuvar.models.comparison import PERIOD_OUTCOMES, Comparison
-from gpuvar.models.labels import LPV, rows_of, text_column
+from gpuvar.evaluation.comparison import PERIOD_OUTCOMES, Comparison
+from gpuvar.evaluation.labels import LPV, rows_of, text_column
+from gpuvar.matching import StarTables
+from gpuvar.matching.photometry import first_known, star_column
 from gpuvar.plots.palette import CLASSES, colours_of
 from gpuvar.plots.selection import class_names, id_text
+from gpuvar.taxonomy import GROUPS
 
 DIGITS = {
     **dict.fromkeys(("probability", "prob_lpv", "novelty", "amplitude", "false_alarm"), 3),

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from gpuvar.curves import LightCurves, to_arrow
 from gpuvar.errors import GpuvarError
-from gpuvar.groups import GROUPS
 from gpuvar.io import read
 from gpuvar.simulation.cadences import ground_cadence
 from gpuvar.simulation.observing import observe
+from gpuvar.taxonomy import GROUPS
 
 MAX_ROWS = 50_000_000
 

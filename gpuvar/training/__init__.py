@@ -1,4 +1,4 @@
-"""Fitting models to labelled stars. A recipe's module has `fit(surveys, folder, options)`."""
+"""Fitting models to labelled stars. A recipe's `fitting` has `fit(surveys, folder, options)`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

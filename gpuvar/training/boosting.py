@@ -9,7 +9,7 @@ import numpy as np
 from gpuvar.curves.placement import to_host
 from gpuvar.device import Array, Cpu, Device
 from gpuvar.errors import GpuvarError
-from gpuvar.models.boosted import check_device
+from gpuvar.inference.boosted import check_device
 
 if TYPE_CHECKING:
     import xgboost

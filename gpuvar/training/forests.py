@@ -9,7 +9,7 @@ import numpy as np
 from gpuvar.curves.placement import to_host
 from gpuvar.device import Array, Device
 from gpuvar.errors import GpuvarError
-from gpuvar.models.forest import Forest
+from gpuvar.inference.forest import Forest
 from gpuvar.training import TrainingOptions
 
 MISSING = -1e9

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuvar.crossmatch import StarTables
 from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
+from gpuvar.evaluation.catalogues import match_labels
+from gpuvar.evaluation.labels import Labels
 from gpuvar.io import Reader
-from gpuvar.io.results import read_table
-from gpuvar.models.catalogues import match_labels
-from gpuvar.models.labels import Labels
+from gpuvar.io.writing.results import read_table
+from gpuvar.matching import StarTables
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 import gpuvar
-from gpuvar.models.report import report
+from gpuvar.evaluation.text import report
 
 RESULT = pa.table(
     {

@@ -7,7 +7,7 @@ import references as ref
 from scipy import stats
 
 import gpuvar
-from gpuvar.asassn.features import (
+from gpuvar.models.asassn.features import (
     V1,
     V2,
     feature_columns,
@@ -16,7 +16,7 @@ from gpuvar.asassn.features import (
     measure_features,
 )
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.periods.search import Search
+from gpuvar.periods.methods.search import Search
 
 PERIOD = 0.5731
 TIME, MAG, ERR = STAR = ref.observed(lambda t: ref.sawtooth(t, PERIOD) + 1e-4 * (t - t[0]))

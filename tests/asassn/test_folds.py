@@ -8,8 +8,8 @@ from optional import arrays, given, optional, st
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import gpuvar
-from gpuvar.asassn.folds import regress
-from gpuvar.models.forest import Forest
+from gpuvar.inference.forest import Forest
+from gpuvar.types.folds import regress
 
 LombScargle = optional("astropy.timeseries", "LombScargle")
 

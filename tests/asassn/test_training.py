@@ -7,11 +7,13 @@ import pytest
 from typer.testing import CliRunner
 
 import gpuvar
-from gpuvar.asassn.features import V2
 from gpuvar.cli import app
 from gpuvar.device import Cpu
-from gpuvar.models.labels import Labels
-from gpuvar.training import TrainingOptions, asassn, binaries
+from gpuvar.evaluation.labels import Labels
+from gpuvar.models.asassn.features import V2
+from gpuvar.training import TrainingOptions
+from gpuvar.training.asassn import binaries
+from gpuvar.training.asassn import fitting as asassn
 from gpuvar.training.forests import grow
 from gpuvar.training.surveys import Survey
 

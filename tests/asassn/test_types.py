@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 import gpuvar
-from gpuvar.asassn.verdict import GROUP_OF_TYPE
 from gpuvar.simulation.cadences import ground_cadence
+from gpuvar.taxonomy import GROUP_OF_TYPE
 
 COPIES, POINTS = 5, 300
 MODELS = ["general", "asassn"]

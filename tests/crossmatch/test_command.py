@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import gpuvar
 from gpuvar.cli import app
-from gpuvar.crossmatch import cds
+from gpuvar.matching import cds
 
 SKY = {"RAJ2000": [10.0, 20.0 + 7 / 3600], "DEJ2000": [0.0, 0.0]}
 VIZIER = {

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuvar
-from gpuvar.crossmatch import StarTables, sky, with_stars
-from gpuvar.crossmatch.catalogue import read_catalogues
-from gpuvar.crossmatch.distances import PRIOR_SCALE, parallax_distance
+from gpuvar.matching import StarTables, sky, with_stars
+from gpuvar.matching.catalogue import read_catalogues
+from gpuvar.matching.distances import PRIOR_SCALE, parallax_distance
 
 
 def joined(tables, deredden=False, **stars):

@@ -19,7 +19,7 @@ from gpuvar import device as devices
 from gpuvar.device import Cuda, compiler, cuda, select_device
 from gpuvar.device.declarations import kernels
 from gpuvar.diagnostics import doctor, exercises
-from gpuvar.survey import stream
+from gpuvar.run import stream
 
 FILES = sorted({kernel.path.name for kernel in kernels().values()})
 

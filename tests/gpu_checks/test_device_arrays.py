@@ -10,7 +10,7 @@ import gpuvar
 from gpuvar.device import Cpu
 from gpuvar.diagnostics.agreement import MIN_AGREEMENT, agreement
 from gpuvar.diagnostics.timing import stage_seconds
-from gpuvar.periods.candidates import Candidates
+from gpuvar.periods.default.candidates import Candidates
 
 
 @pytest.fixture(scope="module")

@@ -17,13 +17,14 @@ from sklearn.ensemble import RandomForestClassifier
 
 import gpuvar
 from gpuvar.device import Cpu
-from gpuvar.models import folder
-from gpuvar.models.boosted import BoostedTrees
-from gpuvar.models.ensemble import trial_rows
-from gpuvar.models.forest import Forest
-from gpuvar.models.general import load_model
-from gpuvar.models.labels import Labels
-from gpuvar.training import TrainingOptions, boosting, general
+from gpuvar.evaluation.labels import Labels
+from gpuvar.inference import folder
+from gpuvar.inference.boosted import BoostedTrees
+from gpuvar.inference.ensemble import trial_rows
+from gpuvar.inference.forest import Forest
+from gpuvar.models.general.model import load_model
+from gpuvar.training import TrainingOptions, boosting
+from gpuvar.training.general import fitting as general
 from gpuvar.training.surveys import Survey
 
 CURVES, TRUTH = gpuvar.simulate(54, 90)
@@ -47,7 +48,7 @@ def model(request, tmp_path_factory):
     """A model's name or folder, and the library that predicts for it on a GPU."""
     name = request.param
     pytest.importorskip(LIBRARY[name].lower())
-    if name in folder.SHIPPED_NAMES:
+    if name in folder.SHIPPED:
         return name, LIBRARY[name]
     return train(name, Cpu(2), tmp_path_factory.mktemp(name)), LIBRARY[name]
 
@@ -78,7 +79,7 @@ def test_the_libraries_on_a_gpu_agree_with_the_kernel(model, gpu, monkeypatch):
 
 def test_treelite_reads_a_forest_as_the_kernel_does():
     treelite = pytest.importorskip("treelite")
-    forest = Forest.from_bytes((folder.SHIPPED / "asassn" / "binaries.npz").read_bytes())
+    forest = Forest.from_bytes((folder.SHIPPED["asassn"] / "binaries.npz").read_bytes())
     rows = trial_rows(forest.trees)
     assert np.isnan(rows).any() and np.isin(rows, forest.trees.threshold).any()
     expected = forest.by_kernel(rows, forest.features, Cpu(1))

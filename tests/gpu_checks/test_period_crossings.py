@@ -5,7 +5,8 @@ from gpu_checks import mock_cupy
 from references import batch, observed, sawtooth
 
 import gpuvar
-from gpuvar.periods import fits, methods
+from gpuvar.periods import fits
+from gpuvar.periods.methods import statistics
 
 CURVES = batch(*(observed(lambda t: sawtooth(t, 0.5439), seed, 40, nights=60) for seed in range(3)))
 EVERYTHING = {"min_period": 0.3, "peaks": 3, "prewhiten": 2}
@@ -16,7 +17,7 @@ def assert_one_crossing():
     assert set(events[events.index("to host") :]) == {"to host"}
 
 
-@pytest.mark.parametrize("method", [*methods.SEARCHES, "asassn"])
+@pytest.mark.parametrize("method", [*statistics.SEARCHES, "asassn"])
 def test_a_search_waits_only_at_its_end(mock_gpu, method):
     mock_cupy.events.clear()
     table = gpuvar.find_periods(CURVES, method, mock_gpu.alone(), **EVERYTHING)

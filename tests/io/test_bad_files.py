@@ -14,7 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError
-from gpuvar.io import Reader, ReadOptions, parquet, read
+from gpuvar.io import Reader, ReadOptions, read
+from gpuvar.io.containers import parquet
 
 GOOD = "time,mag,mag_err\n" + "".join(f"{2459000 + n}.5,14.{n},0.02\n" for n in range(400))
 

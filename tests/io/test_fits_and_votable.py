@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from gpuvar.curves import described
 from gpuvar.io import read
-from gpuvar.io.results import read_table, write
+from gpuvar.io.writing.results import read_table, write
 
 FORMATS = {"fits": "fits", "vot": "votable"}
 

@@ -21,7 +21,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError, LightCurves
-from gpuvar.io import Reader, batches, parquet, read, spool, threads
+from gpuvar.io import Reader, read, threads
+from gpuvar.io.containers import parquet
+from gpuvar.io.regrouping import batches, spool
 
 
 def measurements(source, **options):

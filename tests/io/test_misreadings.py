@@ -6,8 +6,9 @@ import pytest
 from astropy.time import Time
 
 from gpuvar import GpuvarError, LightCurves
-from gpuvar.io import Reader, parquet, read, text
-from gpuvar.io.results import read_table
+from gpuvar.io import Reader, read
+from gpuvar.io.containers import parquet, text
+from gpuvar.io.writing.results import read_table
 
 RNG = np.random.default_rng(4)
 STAMPS = pd.to_datetime(np.sort(RNG.integers(1.6e9, 1.65e9, 60)), unit="s")

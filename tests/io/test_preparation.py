@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gpuvar import GpuvarError
 from gpuvar.io import read
-from gpuvar.io.groups import medians
+from gpuvar.io.cleaning.group_statistics import medians
 
 TIME = np.sort(np.random.default_rng(0).uniform(0, 1000, 600))
 NOISE = np.random.default_rng(1).normal(0, 0.01, 600)

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from gpuvar import GpuvarError
 from gpuvar.curves import described
-from gpuvar.io.results import WRITERS, read_table, write
-from gpuvar.io.terminal import print_table
+from gpuvar.io.writing.results import WRITERS, read_table, write
+from gpuvar.io.writing.terminal import print_table
 
 NUMBERS = [5813181197970338561, 999999, -1]
 NAMES = ["007", "=1+1", 'ω Cen, "V1" 星🌟']

@@ -11,7 +11,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gpuvar import GpuvarError
-from gpuvar.io import Reader, read, text
+from gpuvar.io import Reader, read
+from gpuvar.io.containers import text
 from gpuvar.io.journal import Journal
 
 

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from gpuvar import LightCurves
-from gpuvar.io import Reader, batches, parquet, spool, text, threads, writers
-from gpuvar.io.results import write
+from gpuvar.io import Reader, threads
+from gpuvar.io.containers import parquet, text
+from gpuvar.io.regrouping import batches, spool
+from gpuvar.io.writing import writers
+from gpuvar.io.writing.results import write
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 from gpuvar.cli import app
 from gpuvar.errors import GpuvarError
-from gpuvar.io.results import write
-from gpuvar.lpv.checks import check
+from gpuvar.evaluation.lpv.checks import check
+from gpuvar.io.writing.results import write
 
 RESULT = pa.table(
     {

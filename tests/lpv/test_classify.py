@@ -9,11 +9,11 @@ import pytest
 from lpv.stars import fading, giant, pack
 
 import gpuvar
-from gpuvar.io.results import read_table
-from gpuvar.lpv.model import load_model
-from gpuvar.models.catalogues import match_labels
-from gpuvar.models.folder import locate
-from gpuvar.models.labels import number_column
+from gpuvar.evaluation.catalogues import match_labels
+from gpuvar.evaluation.labels import number_column
+from gpuvar.inference.folder import locate
+from gpuvar.io.writing.results import read_table
+from gpuvar.models.lpv.model import load_model
 
 
 def test_miras_are_found_and_others_are_not(device):

@@ -9,9 +9,9 @@ from optional import given, st
 import gpuvar
 from gpuvar.device import Cpu
 from gpuvar.errors import GpuvarError
-from gpuvar.lpv.features import curve_features, measure
+from gpuvar.models.lpv.features import curve_features, measure
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
 
 PEAK_TOLERANCE, TOLERANCE = 3e-3, 5e-4
 AT_A_PEAK = ("LSscore", "LSratio", "period_ratio")

@@ -4,9 +4,9 @@ import pytest
 
 from gpuvar.cli.lpv import lpv_relabel
 from gpuvar.errors import GpuvarError
-from gpuvar.io.results import read_table, write
-from gpuvar.lpv.review import merge, pick
-from gpuvar.models.catalogues import match_labels
+from gpuvar.evaluation.catalogues import match_labels
+from gpuvar.evaluation.lpv.review import merge, pick
+from gpuvar.io.writing.results import read_table, write
 
 
 def review(verdicts, ids=(1, 2, 3, 4)):

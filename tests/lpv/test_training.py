@@ -13,14 +13,14 @@ import gpuvar
 from gpuvar.cli import app
 from gpuvar.device import Cpu
 from gpuvar.errors import GpuvarError
-from gpuvar.io.results import read_table, write
-from gpuvar.lpv import classes
-from gpuvar.lpv.fitting import procedure, resampling, search
-from gpuvar.lpv.fitting.examples import LpvExamples
-from gpuvar.lpv.fitting.gattini import reobserve
-from gpuvar.lpv.metrics import binary_scores
-from gpuvar.models.labels import Labels, number_column
+from gpuvar.evaluation.labels import Labels, number_column
+from gpuvar.evaluation.lpv.metrics import binary_scores
+from gpuvar.io.writing.results import read_table, write
+from gpuvar.models.lpv import classes
 from gpuvar.training import TrainingOptions
+from gpuvar.training.lpv import procedure, resampling, search
+from gpuvar.training.lpv.examples import LpvExamples
+from gpuvar.training.lpv.gattini import reobserve
 
 GROUPS = np.repeat(["M", "VAR", "NONVAR"], [60, 20, 30])
 

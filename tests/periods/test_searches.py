@@ -15,12 +15,13 @@ from scipy.ndimage import maximum_filter1d
 
 import gpuvar
 from gpuvar.device import Cpu
-from gpuvar.periods import asassn, fits, methods
+from gpuvar.periods import fits
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.periods.search import Search
-from gpuvar.periods.sweeps import power_on, summits_on
-from gpuvar.series import Series
+from gpuvar.periods.methods import asassn, statistics
+from gpuvar.periods.methods.search import Search
+from gpuvar.periods.methods.sweeps import power_on, summits_on
+from gpuvar.periods.series import Series
 
 LombScargle = optional("astropy.timeseries", "LombScargle")
 SuperSmoother = optional("supersmoother", "SuperSmoother")
@@ -81,7 +82,7 @@ def test_the_origin_of_time_and_the_scale_do_not_matter(device, method):
 
 @pytest.mark.parametrize("method", ["gls", "mhaov", "bls", "string-length"])
 def test_peaks_are_the_periodograms_highest_however_the_grid_is_cut(method):
-    statistic, found = methods.SEARCHES[method], []
+    statistic, found = statistics.SEARCHES[method], []
     for threads in (7, 1):
         series = Series.prepare(batch(RR_LYRAE), Cpu(threads), PeriodRange(0.2, 100))
         begun = Search.of(series, Centred.of(series), statistic)

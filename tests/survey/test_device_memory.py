@@ -1,27 +1,21 @@
 """Batches on a stand-in for the GPU: their sizes, their copies, and a lack of memory."""
 
-import sys
 import threading
-from importlib.machinery import ModuleSpec
-from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from gpu_checks import mock_cupy
-from survey.dumps import long_table, rows, run, save
+from survey.dumps import long_table
 
 import gpuvar
 from gpuvar.batching import map_tables, run_job
 from gpuvar.device import Cpu, cuda
 from gpuvar.errors import GpuvarError
-from gpuvar.io import Reader, parquet
-from gpuvar.periods.api import period_job
-from gpuvar.periods.limits import PeriodRange
+from gpuvar.run.jobs import Periods
 
 CURVES = gpuvar.read(long_table(200))
-JOB = period_job("gls", PeriodRange(1, 30))
+JOB = Periods(method="gls", min_period=1, max_period=30).open().rows
 
 
 def lengths(curves, _device):
@@ -77,43 +71,3 @@ def test_only_a_lack_of_memory_is_retried(mock_card):
     message = "cudaErrorIllegalAddress: an illegal memory access was encountered"
     with pytest.raises(ValueError, match="illegal"):
         run_job(job, CURVES, cuda.Cuda(1))
-
-
-@pytest.mark.parametrize("fits", [True, False])
-def test_cudf_decodes_parquet_for_a_gpu(mock_card, monkeypatch, fits):
-    asked = []
-
-    def read_parquet(path, columns, row_groups, use_pandas_metadata, dataset_kwargs):
-        asked.append(row_groups)
-        if not fits:
-            raise MemoryError
-        table = pq.ParquetFile(path).read_row_groups(row_groups, columns[::-1])
-        return SimpleNamespace(to_arrow=lambda preserve_index: table)
-
-    cudf = ModuleType("cudf")
-    cudf.read_parquet, cudf.__spec__ = read_parquet, ModuleSpec("cudf", None)
-    monkeypatch.setitem(sys.modules, "cudf", cudf)
-    monkeypatch.setattr(parquet, "REREAD_POINTS", 100)
-    save(long_table(200), "all.parquet", 1000)
-    assert run("all.parquet -o cpu/").status == 0 and not asked
-    for output in ("gpu/", "gpu.parquet"):
-        assert (
-            "Mock"
-            in run(f"all.parquet -o {output} --device cuda --threads 2 --part-size 2000").said
-        )
-        assert {group for (group,) in asked} == set(range(5))
-        assert rows(output).equals(rows("cpu"))
-        asked.clear()
-    assert run("all.parquet -o many.parquet --device cuda --threads 4").status == 0 and not asked
-
-
-@pytest.mark.gpu
-def test_real_cudf_decodes_what_arrow_does(gpu):
-    pytest.importorskip("cudf")
-    save(long_table(10_000), "all.parquet", 100_000)
-    reader = Reader("all.parquet")
-    reader.on_gpu = True
-    schema = pq.read_schema("all.parquet")
-    assert parquet._decoded_on_gpu("all.parquet", 0, schema.names, schema) is not None
-    decoded = gpuvar.LightCurves.concatenate(list(reader))
-    assert decoded.to_table().equals(gpuvar.read("all.parquet").to_table())

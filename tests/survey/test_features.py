@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from survey.dumps import long_table, manifest, parts, rows, run, save
 
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
 
 OPTIONS = "--min-period 1 --device cpu --threads 1"
 

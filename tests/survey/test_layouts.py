@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from survey.dumps import long_table, manifest, parts, rows, run, save
 
 import gpuvar
-from gpuvar.io import parquet
-from gpuvar.io.results import read_table
-from gpuvar.io.sorting import sort_on_disk
-from gpuvar.survey.sharing import whole_runs
+from gpuvar.io.containers import parquet
+from gpuvar.io.regrouping.sorting import sort_on_disk
+from gpuvar.io.writing.results import read_table
+from gpuvar.run.datasets.sharing import whole_runs
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "formats"
 TABLE = long_table(120)

@@ -11,11 +11,12 @@ import pytest
 from survey.dumps import long_table, manifest, parts, rows, run, save
 
 from gpuvar.errors import GpuvarError
-from gpuvar.io import parquet
-from gpuvar.io.results import read_table
-from gpuvar.models.folder import SHIPPED
-from gpuvar.survey import cutting, dataset, engines, store
-from gpuvar.survey.store import Store
+from gpuvar.inference.folder import SHIPPED
+from gpuvar.io.containers import parquet
+from gpuvar.io.writing.results import read_table
+from gpuvar.run import engines
+from gpuvar.run.datasets import cutting, dataset, store
+from gpuvar.run.datasets.store import Store
 
 TABLE = long_table(90)
 FIRST = "dump -o out/ --part-size 300"
@@ -126,7 +127,7 @@ def test_a_changed_run_is_refused(change, arguments, cause):
 
 
 def test_another_model_command_or_version_is_refused(monkeypatch):
-    shutil.copytree(SHIPPED / "general", "model")
+    shutil.copytree(SHIPPED["general"], "model")
     options = "dump -o out/ --min-period 1 --threads 1"
     assert run(options, "classify").status == 0
     assert run(f"{options} --model model", "classify").status == 0

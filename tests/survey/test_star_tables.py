@@ -8,9 +8,9 @@ import pyarrow.csv as csv
 import pytest
 from survey.dumps import long_table, rows, run, save
 
-from gpuvar.crossmatch.indexed import IndexedCatalogue
-from gpuvar.crossmatch.join import StarTables
-from gpuvar.survey import star_tables
+from gpuvar.matching.indexed import IndexedCatalogue
+from gpuvar.matching.join import StarTables
+from gpuvar.run import star_tables
 
 
 def sky(count, rng):

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import gpuvar
 from gpuvar.cli import app
-from gpuvar.io.results import write
+from gpuvar.io.writing.results import write
 
 webdriver = optional("selenium.webdriver")
 QUIET = (

@@ -11,8 +11,8 @@ from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 import gpuvar
-from gpuvar.io.results import read_table, write
-from gpuvar.models.general import load_model
+from gpuvar.io.writing.results import read_table, write
+from gpuvar.models.general.model import load_model
 
 TABS = ("overview", "scores", "gallery", "table")
 

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 
 import gpuvar
 from gpuvar import GpuvarError, LightCurves
-from gpuvar.io.results import write
+from gpuvar.io.writing.results import write
 from gpuvar.plots.figure import sheet_figure
 from gpuvar.plots.star import Star
 

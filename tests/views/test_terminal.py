@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 import gpuvar
-from gpuvar.io.terminal import print_table
+from gpuvar.io.writing.terminal import print_table
 
 
 @pytest.mark.parametrize("name", ["a", "light_curve_" + "5740d76a" * 9, "星" * 50])

@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 import gpuvar
-from gpuvar.asassn.folds import regress
 from gpuvar.device import Device
-from gpuvar.models.forest import Forest
+from gpuvar.inference.forest import Forest
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
+from gpuvar.types.folds import regress
 from speed.loads import HUGE, MANY, ONE, THOUSAND, Load, Star, scratch
 from speed.rows.period_methods import paper_searches
 from speed.timing import Bench

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from host_files import stretched_result
 
 import gpuvar
-from gpuvar.io.results import write
+from gpuvar.io.writing.results import write
 from speed.loads import BANDED, HUGE, MANY, ONE, THOUSAND, UNEVEN, Load, scratch
 from speed.timing import Bench
 

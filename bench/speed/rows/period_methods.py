@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 import gpuvar
-from gpuvar.periods.methods import SEARCHES
+from gpuvar.periods.methods.statistics import SEARCHES
 from speed.loads import DENSE, HUGE, LOADS, MANY, ONE, SPARSE, THOUSAND, Load, Star, scratch
 from speed.peers import MAX_FREQUENCY, OVERSAMPLING, grid, lomb_scargle
 from speed.timing import Bench, Timer

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gpuvar.crossmatch import StarTables
+from gpuvar.matching import StarTables
 from speed.loads import MANY, THOUSAND, scratch
 from speed.timing import Bench
 

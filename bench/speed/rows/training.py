@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import gpuvar
-from gpuvar.io.results import write
+from gpuvar.io.writing.results import write
 from speed.loads import MANY, ONE, THOUSAND, scratch
 from speed.timing import Bench
 

@@ -4,7 +4,7 @@ import inspect
 from functools import cache, partial
 
 import gpuvar
-from gpuvar.io.results import write
+from gpuvar.io.writing.results import write
 from speed.loads import HUGE, MANY, ONE, THOUSAND, Load, scratch
 from speed.timing import Bench
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 import gpuvar
+from gpuvar.models.recipes import open_model
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.recipes import open_model
 
 TOLERANCE = 5e-3
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 import gpuvar
-from gpuvar.periods import fits, methods
+from gpuvar.periods import fits
 from gpuvar.periods.centred import Centred
-from gpuvar.periods.sweeps import Grids, power_at, power_on
+from gpuvar.periods.methods import statistics
+from gpuvar.periods.methods.sweeps import Grids, power_at, power_on
 
 TOLERANCE = 5e-3
 
@@ -27,12 +28,12 @@ def run(device):
     # Two tiles or more, and a first frequency so low that float64 must mend it.
     grids = Grids.shared(batch, 1e-3, 0.01, 5200)
     outputs = {
-        "gls": device.to_host(power_on(batch, methods.LOMB_SCARGLE, grids)),
+        "gls": device.to_host(power_on(batch, statistics.LOMB_SCARGLE, grids)),
         "fourier": fits.fourier_fits(everything, [2.513] * 5, device, orders=(2, 3)).residuals,
         "smoother": fits.supersmoother_residuals(short, periods, device),
     }
     batch, listed = Centred.of_every_row(short, device), device.to_device(np.linspace(0.3, 0.5, 37))
-    for name, statistic in methods.SEARCHES.items():
+    for name, statistic in statistics.SEARCHES.items():
         outputs[f"listed {name}"] = device.to_host(power_at(batch, statistic, listed))
 
     def search(stars, method, names, **options):

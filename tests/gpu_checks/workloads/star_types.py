@@ -3,12 +3,12 @@
 import numpy as np
 
 import gpuvar
-from gpuvar.asassn.folds import Folds, upload_groups
-from gpuvar.asassn.refinement import shipped_binaries
-from gpuvar.asassn.thresholds import Thresholds
 from gpuvar.device.declarations import dtype
 from gpuvar.periods.limits import PeriodRange
-from gpuvar.series import Series
+from gpuvar.periods.series import Series
+from gpuvar.types.folds import Folds, upload_groups
+from gpuvar.types.refinement import shipped_binaries
+from gpuvar.types.thresholds import Thresholds
 
 TOLERANCE = 2e-3
 

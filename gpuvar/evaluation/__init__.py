@@ -1,0 +1,1 @@
+"""Results beside catalogues: other people's labels, and scores."""

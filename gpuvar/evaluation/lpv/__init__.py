@@ -1,0 +1,1 @@
+"""The scores, checks and reviews of the long-period search."""

@@ -1,0 +1,1 @@
+"""Model folders, and the trees and networks that they hold."""

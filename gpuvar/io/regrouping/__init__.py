@@ -1,0 +1,1 @@
+"""Brings each star's rows together, wherever they lie in the input."""

@@ -1,0 +1,1 @@
+"""Results and other tables, to files and back."""

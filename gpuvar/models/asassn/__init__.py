@@ -1,0 +1,1 @@
+"""The ASAS-SN classifier (Jayasinghe et al. 2019)."""

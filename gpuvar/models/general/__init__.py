@@ -1,0 +1,1 @@
+"""The default model: gpuvar's own search and classifier."""

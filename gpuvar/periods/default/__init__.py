@@ -1,0 +1,1 @@
+"""The default period search: candidates, their features, and the choice among them."""

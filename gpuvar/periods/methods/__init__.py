@@ -1,0 +1,1 @@
+"""The searches by one periodogram, and that of the ASAS-SN paper."""

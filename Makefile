@@ -31,6 +31,8 @@ lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(shell find kernels -type f)
 
 # The shipped models, from the labelled surveys in $(DATA): a folder each, with
 # lightcurves.parquet and catalog.parquet. Only their train splits are read.

@@ -138,3 +138,28 @@ def test_an_unsuitable_estimator_is_refused(width, options, cause, matrix):
     estimator = linear().fit(matrix.values[:, :width], GROUP)
     with pytest.raises(gpuvar.GpuvarError, match=cause):
         gpuvar.classify(OTHERS, model=estimator, **options)
+
+
+def test_classes_in_another_order_do_not_relabel_the_stars(matrix):
+    estimator = linear().fit(matrix.values, GROUP)
+    backwards = list(estimator.classes_[::-1])
+    plain = gpuvar.classify(OTHERS, model=estimator)
+    assert gpuvar.classify(OTHERS, model=estimator, classes=backwards).equals(plain)
+    with pytest.raises(gpuvar.GpuvarError, match="must follow the estimator's order"):
+        gpuvar.classify(OTHERS, model=estimator, classes=["mine", *backwards[1:]])
+    renamed = gpuvar.classify(OTHERS, model=estimator, classes=["mine", *estimator.classes_[1:]])
+    assert renamed["prob_mine"].equals(plain[f"prob_{estimator.classes_[0]}"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        (["r21", "phi21", "kurtosis"], "may be the asassn model's"),
+        (["trend", "skew"], "may be the lpv model's"),
+        (["peak_log_frequency", "bp_rp"], "fitted on bp_rp, which"),
+    ],
+)
+def test_columns_that_may_not_be_the_general_models_are_refused(columns, cause, matrix):
+    estimator = linear().fit(matrix.to_pandas().assign(bp_rp=1.0)[columns], GROUP)
+    with pytest.raises(gpuvar.GpuvarError, match=cause):
+        gpuvar.classify(OTHERS, model=estimator)

@@ -19,7 +19,8 @@ Output = Annotated[
     ),
 ]
 DeviceName = Annotated[
-    str, Option("--device", metavar="auto|cpu|cuda", help="auto takes a GPU when one works.")
+    str,
+    Option("--device", metavar="auto|cpu|cuda", help="auto takes a GPU for a large job."),
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="CPU threads. [default: every core]")]
 Workers = Annotated[

@@ -38,7 +38,7 @@ def select_device(
     if device == "auto" and not has_cupy():
         cpu.notes.add(f"no GPU, as {NO_CUPY}")
     elif device == "auto" and work < SMALL_JOB * threads:
-        cpu.notes.add("the job is too small for a GPU")
+        cpu.notes.add("the job is too small to try a GPU")
     else:
         try:
             return Cuda(threads)

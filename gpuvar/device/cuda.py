@@ -10,7 +10,7 @@ import numpy as np
 from gpuvar.device import compiler
 from gpuvar.device.declarations import TEAM_BLOCKS, Kernel, kernels
 from gpuvar.device.launcher import Array, Device, T
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import GpuvarError, missing_extra
 
 NO_CUPY = "CuPy is not installed"
 MIN_COMPUTE_CAPABILITY = 75
@@ -52,9 +52,7 @@ class Cuda(Device):
         except ImportError as error:
             if error.name != "cupy":
                 raise GpuvarError(f"CuPy is broken: {_one_line(error)}") from error
-            raise GpuvarError(
-                f"{NO_CUPY}: run `pip install '.[cuda]'` in gpuvar's folder"
-            ) from error
+            raise missing_extra("CuPy", "cuda") from error
         try:
             index = cupy.cuda.runtime.getDevice()
             self._card = cupy.cuda.runtime.getDeviceProperties(index)

@@ -72,8 +72,10 @@ def kernel_folder() -> Path:
 
 @cache
 def _sources() -> dict[Path, str]:
-    paths = [*sorted(kernel_folder().glob("*.cu*")), kernel_folder() / "block" / "arguments.cuh"]
-    return {path: path.read_text() for path in paths}
+    """What both builds share. The rest of `block/` belongs to one device or the other."""
+    root = kernel_folder()
+    paths = [path for path in sorted(root.rglob("*.cu*")) if path.parent != root / "block"]
+    return {path: path.read_text() for path in [*paths, root / "block" / "arguments.cuh"]}
 
 
 @cache
@@ -91,6 +93,9 @@ def kernels() -> dict[str, Kernel]:
     for path, text in _sources().items():
         for teams, name, threads, blocks in _KERNEL.findall(text):
             signature = text.split(f"DEVICE void {name}(")[1].split(") {")[0]
+            signature = " ".join(signature.split())
+            if set(_PARAMETER.sub("", signature).split()) - {"const"}:
+                raise TypeError(f"cannot read all the parameters of the kernel {name}")
             _, *parameters = (_parameter(*words) for words in _PARAMETER.findall(signature))
             launch = int(threads), int(blocks or 1), bool(teams)
             found[name] = Kernel(name, path, tuple(parameters), *launch)
@@ -106,7 +111,7 @@ def _parameter(kind: str, name: str, role: str, shape: str) -> Parameter:
 @cache
 def constant(name: str) -> int:
     """The value of a `constexpr int`."""
-    return size(_declared(r"\nconstexpr int (\w+) = ([^;]+);")[name], {})
+    return size(_declared(r"\nconstexpr int (\w+) =\s+([^;]+);")[name], {})
 
 
 @cache
@@ -134,6 +139,7 @@ def size(expression: str, sizes: Mapping[str, int]) -> int:
 
 def _fields(name: str) -> list[tuple[str, str, str, str]]:
     body = _declared(r"\nstruct (?:alignas\(\d+\) )?(\w+) {\n(.*?)\n};")[name]
+    body = re.sub(r"\n {3,}(// )?", " ", body)  # A long line goes on below, indented further.
     fields = _FIELD.findall(body)
     if len(fields) != len(body.splitlines()):
         raise TypeError(f"struct {name} must declare one field a line and nothing else")

@@ -1,4 +1,4 @@
-"""A small fully connected network, stored as NumPy arrays and run by `kernels/network.cu`."""
+"""A small fully connected network, stored as arrays and run by `kernels/inference/network.cu`."""
 
 import io
 from collections.abc import Sequence

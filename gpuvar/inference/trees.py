@@ -1,4 +1,4 @@
-"""Decision trees as plain arrays, which `kernels/walk_trees.cu` walks on either device."""
+"""Decision trees as plain arrays, which `kernels/inference/walk_trees.cu` walks."""
 
 import io
 import zipfile

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import GpuvarError, missing_extra
 from gpuvar.io.containers.opening import memory_sheet
 from gpuvar.io.journal import Journal, one_line
 from gpuvar.matching.catalogue import Catalogue, read_catalogues
@@ -30,9 +30,7 @@ def fetch(stars: pa.Table, url: str | None, report: Callable[[str], None]) -> It
     try:
         from astroquery.xmatch import XMatchClass
     except ImportError as error:
-        raise GpuvarError(
-            "--cds needs astroquery: run `pip install '.[cds]'` in gpuvar's folder"
-        ) from error
+        raise missing_extra("astroquery", "cds") from error
     ra, dec = star_column(stars, "ra"), star_column(stars, "dec")
     placed = np.flatnonzero(np.isfinite(ra + dec))
     if not len(placed):

@@ -11,7 +11,7 @@ from gpuvar import columns
 from gpuvar.curves import LightCurves, to_numpy
 from gpuvar.curves.placement import namespace, to_host
 from gpuvar.device import Array, Device
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import missing_extra
 
 if TYPE_CHECKING:
     import cudf
@@ -72,14 +72,12 @@ class FeatureMatrix:
         try:
             import cudf
         except ImportError as error:
-            raise GpuvarError(
-                "cuDF is not installed: run `pip install '.[rapids]'` in gpuvar's folder"
-            ) from error
+            raise missing_extra("cuDF", "rapids") from error
         index = cudf.Index(self.source_id.combine_chunks(), name="source_id")
         return cudf.DataFrame(self.values, index, self.names, nan_as_null=False)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """The same frame on the host."""
+        """The same frame on the host. It needs pandas, which a plain install leaves out."""
         import pandas
 
         index = pandas.Index(self.source_id.to_pandas(), name="source_id")

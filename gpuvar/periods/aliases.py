@@ -8,7 +8,7 @@ STRONG_WINDOW, CHANCE_WINDOW = 0.1, 10
 
 
 def launch_aliases(series: Series, frequency: Array, max_frequency: float) -> Array:
-    """The `Alias` structs of `kernels/aliases.cu`, for a frequency a star or NaN."""
+    """The `Alias` structs of `kernels/search/aliases.cu`, for a frequency a star or NaN."""
     return series.launch(
         "aliases", search=series.search, frequency=frequency, max_frequency=max_frequency
     ).found

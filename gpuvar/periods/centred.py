@@ -13,7 +13,7 @@ from gpuvar.device.declarations import dtype
 from gpuvar.periods.series import Series, upload
 
 BAYESIAN = 2.0
-"""The `penalty` of `kernels/fit_harmonics.cu` that admits only significant harmonics."""
+"""The `penalty` of the kernel `fit_harmonics` that admits only significant harmonics."""
 
 
 def no_records(device: Device, struct: str) -> Array:
@@ -23,13 +23,13 @@ def no_records(device: Device, struct: str) -> Array:
 
 @dataclass(frozen=True)
 class Centred:
-    """The outputs of `kernels/centre.cu`."""
+    """The outputs of `kernels/prepare/centre.cu`."""
 
     device: Device
     longest: int
     mag_err: Array
     records: Array
-    """The `Centred` structs of `kernels/centred.cuh`."""
+    """The `Centred` structs of `kernels/prepare/centred.cuh`."""
     points: Array
     rows: Array
 
@@ -80,7 +80,7 @@ class Centred:
     def fit(
         self, frequency: Array, orders: tuple[int, int], penalty: float = BAYESIAN
     ) -> SimpleNamespace:
-        """The outputs of `kernels/fit_harmonics.cu`, at a frequency a star or NaN."""
+        """The outputs of `kernels/periodograms/fit_harmonics.cu`, at a frequency a star or NaN."""
         return self.launch(
             "fit_harmonics",
             rows=self.rows,

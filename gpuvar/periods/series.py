@@ -23,7 +23,7 @@ def upload(curves: LightCurves, device: Device) -> tuple[dict[str, Array], int]:
 
 @dataclass(frozen=True)
 class Series:
-    """The outputs of `kernels/prepare.cu`, described in `kernels/series.cuh`."""
+    """The outputs of `kernels/prepare/prepare.cu`, described in `kernels/prepare/series.cuh`."""
 
     device: Device
     raw: dict[str, Array]

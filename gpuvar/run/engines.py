@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from gpuvar.batching import in_order
 from gpuvar.device import select_device
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import GpuvarError, missing_extra
 from gpuvar.io.journal import one_line
 from gpuvar.io.threads import MAX_THREADS, run_now
 from gpuvar.run.task import Task
@@ -99,7 +99,7 @@ def check_engine(workers: int | None, scheduler: str | None) -> None:
     if workers is not None and workers < 1:
         raise GpuvarError(f"workers must be 1 or more, not {workers}")
     if (workers or scheduler) and not find_spec("distributed"):
-        raise GpuvarError("Dask is not installed: run `pip install '.[dask]'` in gpuvar's folder")
+        raise missing_extra("Dask", "dask")
     if workers and not find_spec("cryptography"):
         raise GpuvarError(
             "--workers needs the cryptography package: run `pip install '.[dask]'` in gpuvar's "

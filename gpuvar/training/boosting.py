@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuvar.curves.placement import to_host
 from gpuvar.device import Array, Cpu, Device
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import GpuvarError, missing_extra
 from gpuvar.inference.boosted import check_device
 
 if TYPE_CHECKING:
@@ -23,9 +23,7 @@ def boosting_device(device: Device) -> Device:
     try:
         import xgboost
     except ImportError as error:
-        raise GpuvarError(
-            "this training needs XGBoost: run `pip install '.[train]'` in gpuvar's folder"
-        ) from error
+        raise missing_extra("XGBoost", "train") from error
     try:
         with warnings.catch_warnings(action="ignore"):
             check_device(xgboost.Booster({"device": device.name, "num_feature": 1}), device)

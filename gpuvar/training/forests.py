@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuvar.curves.placement import to_host
 from gpuvar.device import Array, Device
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import missing_extra
 from gpuvar.inference.forest import Forest
 from gpuvar.training import TrainingOptions
 
@@ -21,9 +21,7 @@ def uses_cuml(device: Device) -> bool:
     if device.xp is not np and find_spec("cuml"):
         return True
     if not find_spec("sklearn"):
-        raise GpuvarError(
-            "this training needs scikit-learn: run `pip install '.[train]'` in gpuvar's folder"
-        )
+        raise missing_extra("scikit-learn", "train")
     return False
 
 

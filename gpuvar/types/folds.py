@@ -21,7 +21,7 @@ def shape_names() -> list[str]:
 
 
 def upload_groups(classes: Sequence[str], device: Device) -> Array:
-    """Each class as a `Group` of `kernels/plan.cu`."""
+    """Each class as a `Group` of `kernels/search/plan.cu`."""
     codes = [GROUPS.index(name) if name in GROUPS else len(GROUPS) for name in classes]
     return device.to_device(np.array(codes, np.int32))
 

@@ -10,7 +10,8 @@ struct Arguments {
   int64 stride[MAX_ARGUMENTS];  // bytes from one block's scratch to the next; otherwise 0
 };
 
-template <class T> DEVICE T* decode(int64 word, T**) {
+template <class T>
+DEVICE T* decode(int64 word, T**) {
 #if defined(__CUDACC__)  // The same address, but known not to be in shared memory.
   return static_cast<T*>(__cvta_global_to_generic(word));
 #else
@@ -26,7 +27,8 @@ struct Spare {
   int bytes;
 
   // Room for `count` values in it or, if they do not fit, `otherwise`.
-  template <class T> DEVICE T* take(int count, T* otherwise) {
+  template <class T>
+  DEVICE T* take(int count, T* otherwise) {
     const int wanted = (count * int(sizeof(T)) + 15) / 16 * 16;
     if (WIDTH > 1 || wanted > bytes) return otherwise;
     next += wanted;
@@ -36,11 +38,15 @@ struct Spare {
 };
 DEVICE Spare decode(int64 word, Spare*) { return {spare_memory(), int(word)}; }
 
-template <int... I> struct Indices {};
-template <int N, int... I> struct CountTo : CountTo<N - 1, N - 1, I...> {};
-template <int... I> struct CountTo<0, I...> : Indices<I...> {};
+template <int... I>
+struct Indices {};
+template <int N, int... I>
+struct CountTo : CountTo<N - 1, N - 1, I...> {};
+template <int... I>
+struct CountTo<0, I...> : Indices<I...> {};
 
-template <class Signature, Signature* kernel> struct Entry;
+template <class Signature, Signature* kernel>
+struct Entry;
 template <class... Parameter, void (*kernel)(int, Parameter...)>
 struct Entry<void(int, Parameter...), kernel> {
   template <int... I>

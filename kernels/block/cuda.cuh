@@ -31,11 +31,18 @@ DEVICE uint8* spare_memory() { return dynamic_shared; }
 DEVICE void increment(int& count) { atomicAdd(&count, 1); }
 
 // The value of the thread whose index differs from this one's in the bits of `gap`.
-template <class T> DEVICE T swap_in_warp(T value, int gap) { return __shfl_xor_sync(WHOLE_WARP, value, gap); }
-template <class T> DEVICE T read_in_warp(T value, int thread) { return __shfl_sync(WHOLE_WARP, value, thread); }
+template <class T>
+DEVICE T swap_in_warp(T value, int gap) {
+  return __shfl_xor_sync(WHOLE_WARP, value, gap);
+}
+template <class T>
+DEVICE T read_in_warp(T value, int thread) {
+  return __shfl_sync(WHOLE_WARP, value, thread);
+}
 
 // All take the first thread's result, since a NaN can make a maximum depend on its order.
-template <class T, class Combine> DEVICE T warp_reduce(T value, Combine combine) {
+template <class T, class Combine>
+DEVICE T warp_reduce(T value, Combine combine) {
   for (int gap = WARP / 2; gap > 0; gap /= 2) value = combine(value, swap_in_warp(value, gap));
   return read_in_warp(value, 0);
 }
@@ -56,14 +63,14 @@ DEVICE int claim(int64 claimed) {
   return job;
 }
 
-// KERNEL(name, threads, blocks): as many blocks start as fit on the device, and each takes a new job
-// when it has done one. The optional `blocks` holds the registers down, so that a multiprocessor
-// has room for so many. A TEAM_KERNEL is also built for teams.
+// KERNEL(name, threads, blocks): as many blocks start as fit on the device, and each takes a new
+// job when it has done one. The optional `blocks` holds the registers down, so that a
+// multiprocessor has room for so many. A TEAM_KERNEL is also built for teams.
 #define TEAM_KERNEL KERNEL
 #define KERNEL(name, ...) LAUNCHER(name, __VA_ARGS__, 1, )
-#define LAUNCHER(name, threads, blocks, ...)                                                  \
-  extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, TEAM_BLOCKS > 1 ? 1 : blocks)   \
-      launch_##name(Arguments given) {                                                        \
-    for (int job = claim(given.claimed); job < given.jobs; job = claim(given.claimed))        \
-      Entry<decltype(name), name>::run(given, team_index(), job);                             \
+#define LAUNCHER(name, threads, blocks, ...)                                                \
+  extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, TEAM_BLOCKS > 1 ? 1 : blocks) \
+      launch_##name(Arguments given) {                                                      \
+    for (int job = claim(given.claimed); job < given.jobs; job = claim(given.claimed))      \
+      Entry<decltype(name), name>::run(given, team_index(), job);                           \
   }

@@ -2,7 +2,7 @@
 #include <thread>
 #include <vector>
 
-#include "../block.cuh"
+#include "block.cuh"
 
 void run_blocks(void (*run)(const Arguments&, int, int), const Arguments& given, int blocks) {
   const auto claim = [&] { return __atomic_fetch_add((int*)given.claimed, 1, __ATOMIC_RELAXED); };

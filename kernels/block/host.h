@@ -24,28 +24,44 @@ typedef float floats __attribute__((vector_size(4 * WIDTH)));
 typedef double doubles __attribute__((vector_size(8 * WIDTH)));
 typedef int ints __attribute__((vector_size(4 * WIDTH)));
 typedef uint16 uint16s __attribute__((vector_size(2 * WIDTH)));
-using small_floats = floats;  // For storing whole numbers within 127. Packing them would cost a CPU time.
+using small_floats =
+    floats;  // For storing whole numbers within 127. Packing them would cost a CPU time.
 
 constexpr int thread_index() { return 0; }
 constexpr int thread_count() { return 1; }
 constexpr int thread_stride() { return 1; }
 DEVICE void barrier() {}
-template <class T, class Combine> DEVICE T warp_reduce(T value, Combine) { return value; }
-template <class T> DEVICE T swap_in_warp(T value, int) { return value; }
+template <class T, class Combine>
+DEVICE T warp_reduce(T value, Combine) {
+  return value;
+}
+template <class T>
+DEVICE T swap_in_warp(T value, int) {
+  return value;
+}
 DEVICE void increment(int& count) { ++count; }
 DEVICE uint8* spare_memory() { return nullptr; }
 DEVICE floats quotient(floats a, floats b) { return a / b; }
 
-template <class To, class From> DEVICE To convert(From x) { return __builtin_convertvector(x, To); }
-template <class To, class From> DEVICE To reinterpret(From x) {
+template <class To, class From>
+DEVICE To convert(From x) {
+  return __builtin_convertvector(x, To);
+}
+template <class To, class From>
+DEVICE To reinterpret(From x) {
   To bits;
   memcpy(&bits, &x, sizeof bits);
   return bits;
 }
-template <class Vector> DEVICE auto lane(Vector x, int i) { return x[i]; }
-template <class Vector, class Value> DEVICE Vector from_lanes(Value value) {
+template <class Vector>
+DEVICE auto lane(Vector x, int i) {
+  return x[i];
+}
+template <class Vector, class Value>
+DEVICE Vector from_lanes(Value value) {
   Vector x = {};
-  UNROLL for (int i = 0; i < WIDTH; ++i) x[i] = value(i);
+  UNROLL
+  for (int i = 0; i < WIDTH; ++i) x[i] = value(i);
   return x;
 }
 DEVICE floats load(const float* from) {
@@ -69,10 +85,15 @@ DEVICE floats phase(const doubles& frequency, double time) {
 // The cosine and sine of 2 pi turns, for |turns| <= 1/2: Taylor series of the half angle, doubled.
 DEVICE void cos_sin(floats turns, floats& cosine, floats& sine) {
   const floats x = 3.14159265f * turns, xx = x * x;
-  const floats s = x + x * xx * (-1 / 6.f + xx * (1 / 120.f + xx * (-1 / 5040.f +
-                   xx * (1 / 362880.f - xx * (1 / 39916800.f)))));
-  const floats c = 1 + xx * (-1 / 2.f + xx * (1 / 24.f + xx * (-1 / 720.f +
-                   xx * (1 / 40320.f + xx * (-1 / 3628800.f + xx * (1 / 479001600.f))))));
+  const floats s =
+      x + x * xx *
+              (-1 / 6.f +
+               xx * (1 / 120.f + xx * (-1 / 5040.f + xx * (1 / 362880.f - xx * (1 / 39916800.f)))));
+  const floats c =
+      1 + xx * (-1 / 2.f +
+                xx * (1 / 24.f +
+                      xx * (-1 / 720.f +
+                            xx * (1 / 40320.f + xx * (-1 / 3628800.f + xx * (1 / 479001600.f))))));
   sine = 2 * s * c;
   cosine = 1 - 2 * s * s;
 }
@@ -81,8 +102,8 @@ struct Arguments;
 void run_blocks(void (*run)(const Arguments&, int, int), const Arguments& given, int blocks);
 
 #define TEAM_KERNEL KERNEL
-#define KERNEL(name, ...)                                               \
-  extern "C" __attribute__((visibility("default"))) void launch_##name( \
-      const Arguments* given, int blocks) {                             \
-    run_blocks(Entry<decltype(name), name>::run, *given, blocks);       \
+#define KERNEL(name, ...)                                                                      \
+  extern "C" __attribute__((visibility("default"))) void launch_##name(const Arguments* given, \
+                                                                       int blocks) {           \
+    run_blocks(Entry<decltype(name), name>::run, *given, blocks);                              \
   }

@@ -9,14 +9,24 @@ using doubles = double;
 using ints = int;
 using small_floats = signed char;  // for storing whole numbers within 127
 
-template <class To, class From> DEVICE To convert(From x) { return To(x); }
-template <class To, class From> DEVICE To reinterpret(From x) {
+template <class To, class From>
+DEVICE To convert(From x) {
+  return To(x);
+}
+template <class To, class From>
+DEVICE To reinterpret(From x) {
   To bits;
   memcpy(&bits, &x, sizeof bits);
   return bits;
 }
-template <class T> DEVICE T lane(T x, int) { return x; }
-template <class Vector, class Value> DEVICE Vector from_lanes(Value value) { return value(0); }
+template <class T>
+DEVICE T lane(T x, int) {
+  return x;
+}
+template <class Vector, class Value>
+DEVICE Vector from_lanes(Value value) {
+  return value(0);
+}
 DEVICE floats load(const float* from) { return *from; }
 DEVICE void store(float* to, floats x) { *to = x; }
 DEVICE void store(uint16* to, ints x) { *to = uint16(x); }

@@ -9,7 +9,8 @@
   static Declared<type> name##_of_teams[MAX_TEAMS]; \
   Declared<type>& name = name##_of_teams[team_index()]
 
-static_assert((TEAM_BLOCKS & (TEAM_BLOCKS - 1)) == 0, "the count of arrivals wraps round at a power of two");
+static_assert((TEAM_BLOCKS & (TEAM_BLOCKS - 1)) == 0,
+              "the count of arrivals wraps round at a power of two");
 
 // Arrivals are counted for ever, so each barrier ends at the next multiple of TEAM_BLOCKS.
 DEVICE void barrier() {

@@ -199,8 +199,8 @@ def module(emulator=None, source=None):
         assert stored.endswith(b"\0"), "the binary is cut short"
         program = json.loads(stored[:-1])
         definitions = [option for option in program["options"] if option.startswith("-D")]
-        file = Path(source or "absent", program["file"])
-        built = file if file.exists() else kernel_folder() / file.name, definitions
+        folders = filter(None, [source, kernel_folder()])
+        built = next(f for folder in folders for f in folder.rglob(program["file"])), definitions
         return SimpleNamespace(
             get_function=lambda name: RawKernel(name, *built, enable_cooperative_groups, emulator)
         )

@@ -94,7 +94,7 @@ def test_auto_keeps_a_small_job_on_the_cpu(mock_card, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for module in (devices, stream):
         monkeypatch.setattr(module, "SMALL_JOB", 2_000)
-    for stars, said in ((10, "too small for a GPU"), (300, "Mock")):
+    for stars, said in ((10, "too small to try a GPU"), (300, "Mock")):
         save(long_table(stars), f"{stars}.parquet")
         result = gpuvar.classify(f"{stars}.parquet", threads=1)
         assert said in result.schema.metadata[b"device"].decode()

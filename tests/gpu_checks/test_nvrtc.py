@@ -5,7 +5,7 @@ import re
 import pytest
 from gpu_checks.compiling import compile_report
 
-from gpuvar.device.declarations import kernel_folder, kernels
+from gpuvar.device.declarations import kernels
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
@@ -43,6 +43,6 @@ def test_the_kernels_of_one_file_share_its_build():
     ids=["spill", "shared memory", "host library"],
 )
 def test_a_planted_fault_is_caught(file, sound, faulty, report):
-    source = (kernel_folder() / file).read_text()
+    source = BUILDS[file].path.read_text()
     assert source.count(sound) == 1
     assert re.search(report, problems(source.replace(sound, faulty), BUILDS[file], "sm_90"))

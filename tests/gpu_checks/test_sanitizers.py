@@ -92,7 +92,7 @@ FAULTS = {
         "only part of a warp came to a shuffle",
     ),
     "a barrier by one warp": (
-        "prepare.cu",
+        "prepare/prepare.cu",
         "  star.n_visits =",
         "  if (thread_index() < WARP) barrier();\n  star.n_visits =",
         "only some threads came to a barrier|data race",
@@ -121,7 +121,7 @@ FAULTS = {
 def planted(file, sound, faulty, folder):
     """A folder with `prepare.cu` and the headers, one of which has the fault."""
     source = shutil.copytree(kernel_folder(), folder, ignore=shutil.ignore_patterns("*.cu", "*.so"))
-    shutil.copy(kernel_folder() / "prepare.cu", source)
+    shutil.copy(kernel_folder() / "prepare/prepare.cu", source / "prepare")
     text = (source / file).read_text()
     assert text.count(sound) == 1
     (source / file).write_text(text.replace(sound, faulty))

@@ -27,7 +27,12 @@ class Runs(NamedTuple):
             return self.code
         if not self.lengths.any():
             return self.code[:0]
-        runs = pa.RunEndEncodedArray.from_arrays(*map(to_arrow, (self.lengths.cumsum(), self.code)))
+        ends, codes = self.lengths.cumsum(), to_arrow(self.code)
+        kind = pa.run_end_encoded(pa.from_numpy_dtype(ends.dtype), codes.type)
+        # Arrow's `from_arrays` would import pandas.
+        runs = pa.RunEndEncodedArray.from_buffers(
+            kind, int(ends[-1]), [None], children=[to_arrow(ends), codes]
+        )
         return to_numpy(pc.run_end_decode(runs))  # np.repeat would hold the GIL.
 
     def spread(self, each_value: NDArray[Any]) -> NDArray[Any]:

@@ -83,7 +83,7 @@ def examine(
 
 
 def like_cycles(search: Search, frequency: Array) -> SimpleNamespace:
-    """The outputs of that kernel of `kernels/paper_features.cu`."""
+    """The outputs of that kernel of `kernels/asassn/paper_features.cu`."""
     batch, device = search.batch, search.batch.device
     harmonics = device.xp.arange(1.0, constant("CYCLE_HARMONICS") + 1)
     return device.launch(

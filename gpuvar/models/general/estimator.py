@@ -13,7 +13,9 @@ from gpuvar.curves.placement import namespace, on_gpu, to_host
 from gpuvar.device import Array, Device
 from gpuvar.device.declarations import constant
 from gpuvar.errors import GpuvarError
+from gpuvar.models.asassn.features import feature_names as asassn_features
 from gpuvar.models.general.model import GeneralModel, load_model
+from gpuvar.models.lpv.features import feature_names as lpv_features
 from gpuvar.periods.default.features import feature_descriptions
 
 IMPOSSIBLE = 1e-30
@@ -30,13 +32,13 @@ def estimator_model(
     estimator: Estimator, classes: Sequence[str] | None, device: Device
 ) -> GeneralModel:
     """The shipped period search, and then the estimator. `classes` name its columns."""
+    if isinstance(estimator, type):
+        raise GpuvarError(f"the model must be a fitted {estimator.__name__}, not the class")
     classifier = EstimatorClassifier(estimator)
-    if classes is None:
-        classes = getattr(estimator, "classes_", None)
-    if classes is None:
+    names = _class_names(getattr(estimator, "classes_", None), classes)
+    if names is None:
         blank = device.to_device(np.zeros((1, len(classifier.features)), np.float32))
-        classes = list(map(str, range(classifier.chances(blank, device).shape[1])))
-    names = tuple(map(str, to_host(classes)))
+        names = tuple(map(str, range(classifier.chances(blank, device).shape[1])))
     if not 2 <= len(set(names)) == len(names) <= constant("MAX_CLASSES"):
         raise GpuvarError(
             f"an estimator needs 2 to {constant('MAX_CLASSES')} classes with different names"
@@ -52,6 +54,35 @@ def estimator_model(
     )
 
 
+def _class_names(own: Array | None, given: Sequence[str] | None) -> tuple[str, ...] | None:
+    """In the order of `predict_proba`'s columns. A name that the estimator knows cannot move."""
+    known, names = (None if n is None else tuple(map(str, to_host(n))) for n in (own, given))
+    if known is None or names is None:
+        return names or known
+    if sorted(names) == sorted(known):
+        return known
+    if any(name != old and name in known for name, old in zip(names, known, strict=False)):
+        raise GpuvarError(f"`classes` must follow the estimator's order: {', '.join(known)}")
+    return names
+
+
+def _check_columns(columns: Sequence[str]) -> None:
+    """The papers' models use some of the general model's names for other quantities."""
+    general = feature_descriptions()
+    if foreign := [name for name in columns if name not in general]:
+        raise GpuvarError(
+            f"the estimator was fitted on {', '.join(foreign[:5])}, which the general model's "
+            "feature_matrix does not have: fit it on that matrix's columns alone"
+        )
+    for model, names in (("asassn", asassn_features()), ("lpv", lpv_features())):
+        if set(columns) <= set(names):
+            raise GpuvarError(
+                f"the estimator's columns may be the {model} model's, which differ from the "
+                "general model's of the same names: fit it on the general model's, and include "
+                "one that no other has, such as peak_log_frequency"
+            )
+
+
 class EstimatorClassifier:
     """It is given what it was fitted on: all the features as an array, or some as a frame."""
 
@@ -60,11 +91,11 @@ class EstimatorClassifier:
         named = getattr(estimator, "feature_names_in_", None)
         self.estimator, self.takes_frame = estimator, named is not None
         self.features = everything if named is None else tuple(map(str, named))
-        width = getattr(estimator, "n_features_in_", len(self.features))
-        if width != len(self.features) or not set(self.features) <= set(everything):
+        _check_columns(self.features)
+        if getattr(estimator, "n_features_in_", len(self.features)) != len(self.features):
             raise GpuvarError(
-                f"fit the estimator on the {len(everything)} columns of feature_matrix(curves)"
-                ".values, or on some columns of its to_pandas() or to_cudf()"
+                f"fit the estimator on the {len(everything)} columns of the general model's "
+                "feature_matrix(curves).values, or on some columns of its to_pandas() or to_cudf()"
             )
         self.n_classes = 0
         self._takes_gpu_arrays = not self.takes_frame or "cudf" in sys.modules

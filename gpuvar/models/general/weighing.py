@@ -1,4 +1,4 @@
-"""Turns a classifier's margins into probabilities, given priors and colours (`kernels/weigh.cu`).
+"""Turns a classifier's margins into probabilities, given priors and colours.
 
 Few labelled light curves come with colours, so what colours say is learnt from catalogues instead,
 and kept in `colours.json`. A quantity that a star lacks says nothing.

@@ -52,7 +52,7 @@ def searched_periods(limits: PeriodRange) -> PeriodRange:
 
 @dataclass(frozen=True)
 class Measurements:
-    """On the device. The structs are those of `kernels/series.cuh` and `kernels/lpv.cuh`."""
+    """On the device. The structs are those of the kernels' `series.cuh` and `lpv.cuh`."""
 
     stars: Array
     bands: Array

@@ -15,7 +15,7 @@ class Candidates:
     frequency: Array
     """(stars, candidates), in cycles a day."""
     records: Array
-    """The `Candidate` structs of `kernels/candidates.cuh`."""
+    """The `Candidate` structs of `kernels/search/candidates.cuh`."""
 
     @property
     def features(self) -> Array:

@@ -1,6 +1,6 @@
 """The period search of Jayasinghe et al. (2019), section 3.2.
 
-Its choices, and their thresholds, are in `kernels/paper_period.cu`.
+Its choices, and their thresholds, are in `kernels/asassn/paper_period.cu`.
 """
 
 from dataclasses import dataclass

@@ -20,7 +20,7 @@ GPU_JOBS = 4096
 
 @dataclass(frozen=True)
 class Statistic:
-    """A kernel built on `kernels/sweep.cuh`, with its settings. Higher is better."""
+    """A kernel built on `kernels/periodograms/sweep.cuh`, with its settings. Higher is better."""
 
     kernel: str
     settings: Mapping[str, float] = field(default_factory=dict)

@@ -71,7 +71,7 @@ def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> No
     real = model.training["real"]
     options.report(
         f"Fitted to {real['fitted']:,} labelled stars. Of {real['held_back']:,} more that were "
-        f"held back, {real['held_back_right']:,} get their group"
+        f"held back, {real['held_back_right']:,} got the right group"
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuvar.errors import GpuvarError
+from gpuvar.errors import GpuvarError, missing_extra
 from gpuvar.evaluation.lpv.labels import labelled_classes
 from gpuvar.evaluation.lpv.metrics import as_text
 from gpuvar.models.lpv.classes import UNLABELLED, VAR
@@ -21,9 +21,7 @@ from gpuvar.training.surveys import Survey
 def fit(surveys: Sequence[Survey], folder: Path, options: TrainingOptions) -> None:
     boosting_device(options.device)  # A missing library is reported before the long work.
     if not find_spec("imblearn"):
-        raise GpuvarError(
-            "this training needs imbalanced-learn: run `pip install '.[train]'` in gpuvar's folder"
-        )
+        raise missing_extra("imbalanced-learn", "train")
     from gpuvar.training.lpv.procedure import train
 
     parts: list[LpvExamples] = []

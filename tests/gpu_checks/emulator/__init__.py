@@ -48,7 +48,15 @@ class Emulator:
         key = str(source), tuple(definitions)
         if key not in self._modules:
             prelude = ["-include", HERE / "cuda_on_host.h", *MODES[self.mode].split()]
-            compiling = ["-c", *prelude, *definitions, "-x", "c++", source]
+            compiling = [
+                "-c",
+                *prelude,
+                *definitions,
+                f"-I{source.parents[1]}",
+                "-x",
+                "c++",
+                source,
+            ]
             self._modules[key] = ctypes.CDLL(str(self._built(compiling, [self.runtime_path])))
         return self._modules[key][name]
 

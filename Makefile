@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := CMakeLists.txt pyproject.toml $(shell find kernels -type f)
 
-.PHONY: install example test lint bench general-model models
+.PHONY: install example test quick-test lint bench general-model models
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ example: install
 
 test: .venv/test-tools
 	$(BIN)/pytest
+
+quick-test: .venv/test-tools
+	$(BIN)/pytest -m "not slow"
 
 lint: .venv/test-tools
 	$(BIN)/ruff check .

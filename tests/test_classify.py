@@ -145,6 +145,7 @@ def crts(survey_data):
     return curves.take(np.flatnonzero(np.isin(curves.source_id.to_pylist(), test))), labels
 
 
+@pytest.mark.slow
 def test_real_stars(crts, device):
     curves, labels = crts
     scores = gpuvar.evaluate(gpuvar.classify(curves, device=device), labels)
@@ -155,6 +156,7 @@ def test_real_stars(crts, device):
     assert scores["periods"]["in_phase"] >= 0.98
 
 
+@pytest.mark.slow
 def test_noise_at_real_times_with_real_errors_is_not_variable(crts, device):
     real = crts[0].take(np.arange(0, 5731, 2))
     noise = 15 + np.random.default_rng(0).normal(size=len(real.time)) * real.mag_err

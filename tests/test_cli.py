@@ -13,6 +13,8 @@ import pytest
 
 import gpuvar
 
+pytestmark = pytest.mark.slow
+
 GPUVAR = Path(sys.executable).with_name("gpuvar")
 NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 

@@ -25,6 +25,8 @@ import gpuvar
 from gpuvar.cli import app
 from gpuvar.io.writing.results import read_table, write
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS = {"survey data", "a GPU", "a cluster", "the network", "an install"}

@@ -51,6 +51,7 @@ def test_no_stars_give_an_empty_matrix():
 
 
 @pytest.mark.parametrize("learner", ["xgboost", "forest"])
+@pytest.mark.slow
 def test_trees_learn_from_the_command_line(learner, tmp_path, monkeypatch):
     pytest.importorskip("xgboost")
     monkeypatch.chdir(tmp_path)

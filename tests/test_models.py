@@ -106,6 +106,7 @@ def quick_fits(monkeypatch):
     monkeypatch.setattr(search, "RANKER_ROUNDS", 20)
 
 
+@pytest.mark.slow
 def test_training_learns_periods_and_a_users_own_classes_from_the_train_split(quick_fits, tmp_path):
     curves, truth = gpuvar.simulate(180, 120)
     split = np.resize(["train", "train", "train", "test"], 180)

@@ -28,6 +28,7 @@ def folded(series, frequency):
 
 
 @pytest.mark.parametrize("phased", [True, False])
+@pytest.mark.slow
 def test_amplitude_and_score_are_scikit_learns(prepared, phased):
     curves, truth = gpuvar.simulate(18, 200, seed=2)
     frequency = phased / np.nan_to_num(truth["period"].to_numpy(), nan=50)

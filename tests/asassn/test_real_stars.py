@@ -3,6 +3,10 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 BENCH = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "asassn.py"))
 
 

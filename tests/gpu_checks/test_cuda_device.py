@@ -125,6 +125,7 @@ def quick_doctor(mock_card, monkeypatch):
     monkeypatch.setattr(doctor, "TIMED_ON_GPU", 50)
 
 
+@pytest.mark.slow
 def test_doctor_launches_every_kernel_on_several_streams(quick_doctor, monkeypatch):
     launched, run_kernel = set(), Cuda._run
     monkeypatch.setattr(

@@ -155,6 +155,7 @@ def assert_same_trees(one, other):
     assert folder.read_manifest(one)["sha256"] == folder.read_manifest(other)["sha256"]
 
 
+@pytest.mark.slow
 def test_a_gpu_hands_its_arrays_to_cuml_or_else_to_scikit_learn(mock_gpu, monkeypatch, tmp_path):
     expected = train("forest", Cpu(2), tmp_path / "cpu")
     monkeypatch.setitem(sys.modules, "cuml", None)
@@ -173,6 +174,7 @@ def test_a_gpu_hands_its_arrays_to_cuml_or_else_to_scikit_learn(mock_gpu, monkey
     assert "fitted by cuML" in mock_gpu.notes
 
 
+@pytest.mark.slow
 def test_a_gpu_hands_its_arrays_to_xgboost(mock_gpu, monkeypatch, tmp_path):
     xgboost = pytest.importorskip("xgboost")
     expected, real_matrix, real_train = (

@@ -7,6 +7,8 @@ from gpu_checks.compiling import compile_report
 
 from gpuvar.device.declarations import kernels
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("cuda.bindings.nvrtc")
 
 BUILDS = {kernel.path.name: kernel for kernel in kernels().values()}

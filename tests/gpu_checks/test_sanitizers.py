@@ -19,9 +19,12 @@ TEAMS = {"thread": (2, 64), "address": (TEAM_BLOCKS, TEAM_THREADS)}
 """Blocks and threads. ThreadSanitizer cannot follow as many threads as a real team has."""
 WITH_TEAMS = ("general", "star_types")
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("g++"), reason="needs g++ on Linux"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        sys.platform != "linux" or not shutil.which("g++"), reason="needs g++ on Linux"
+    ),
+]
 
 
 class RecordingCpu(Cpu):

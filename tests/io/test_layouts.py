@@ -233,7 +233,7 @@ def test_reading_imports_neither_pandas_nor_astropy(frame):
     frame.to_csv("lc.csv")
     script = (
         "import sys, gpuvar.cli; assert 'pyarrow' not in sys.modules\n"
-        "from gpuvar.io import read, results\n"
+        "from gpuvar.io import read\nfrom gpuvar.io.writing import results\n"
         "read('lc.csv'); assert not {'pyarrow.parquet', 'tarfile'} & set(sys.modules)\n"
         "results.write([read(['lc.parquet', 'lc.csv']).to_table()], 'out.parquet')\n"
         "assert not {'pandas', 'astropy'} & set(sys.modules)"

@@ -14,6 +14,7 @@ from gpuvar.cli import app
 from gpuvar.device import Cpu
 from gpuvar.errors import GpuvarError
 from gpuvar.evaluation.labels import Labels, number_column
+from gpuvar.evaluation.lpv.labels import labelled_classes
 from gpuvar.evaluation.lpv.metrics import binary_scores
 from gpuvar.io.writing.results import read_table, write
 from gpuvar.models.lpv import classes
@@ -33,7 +34,7 @@ def sky(seed):
 
 @pytest.fixture(scope="module")
 def examples():
-    kind = classes.labelled_classes(Labels.from_table(pa.table({"group": GROUPS})))
+    kind = labelled_classes(Labels.from_table(pa.table({"group": GROUPS})))
     return LpvExamples.measure(sky(0), kind, np.arange(len(kind)), Cpu(1))
 
 
@@ -59,7 +60,7 @@ def test_labels_become_classes():
     ]
     group, kind, expected = zip(*rows, strict=True)
     labels = Labels.from_table(pa.table({"group": group, "type": kind}))
-    assert classes.labelled_classes(labels).tolist() == list(expected)
+    assert labelled_classes(labels).tolist() == list(expected)
 
 
 def test_the_scores_of_the_papers_figure_3():

@@ -246,6 +246,7 @@ def test_refusals(frequency, options, words):
         gpuvar.periodogram(batch(PULSATOR), frequency, device="cpu", **options)
 
 
+@pytest.mark.slow
 def test_a_result_beyond_memory_is_refused_at_once():
     curves = gpuvar.LightCurves.from_arrays([[]] * 200_000, [[]] * 200_000)
     with pytest.raises(gpuvar.GpuvarError, match="memory map"):

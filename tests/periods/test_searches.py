@@ -284,6 +284,7 @@ def test_supersmoother_residuals_scores_and_string_lengths_at_given_periods(devi
         fits.string_lengths(curves, [1, 2], device)
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     pq.write_table(batch(RR_LYRAE).to_table(), tmp_path / "star.parquet")
 

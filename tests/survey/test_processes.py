@@ -19,6 +19,8 @@ import pyarrow.parquet as pq
 import pytest
 from survey.dumps import CHEAP, GPUVAR, long_table, manifest, parts, rows, run, save
 
+pytestmark = pytest.mark.slow
+
 STARS = 4000
 
 

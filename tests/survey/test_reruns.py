@@ -18,6 +18,8 @@ from gpuvar.run import engines
 from gpuvar.run.datasets import cutting, dataset, store
 from gpuvar.run.datasets.store import Store
 
+pytestmark = pytest.mark.slow
+
 TABLE = long_table(90)
 FIRST = "dump -o out/ --part-size 300"
 

@@ -14,6 +14,8 @@ import gpuvar
 from gpuvar.io.writing.results import read_table, write
 from gpuvar.models.general.model import load_model
 
+pytestmark = pytest.mark.slow
+
 TABS = ("overview", "scores", "gallery", "table")
 
 

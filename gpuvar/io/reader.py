@@ -22,8 +22,8 @@ from gpuvar.curves import LightCurves
 from gpuvar.errors import GpuvarError
 from gpuvar.io.cleaning.prepare import Preparation
 from gpuvar.io.cleaning.rows import Codes
-from gpuvar.io.containers.opening import memory_sheet, open_sheet
-from gpuvar.io.containers.sheet import Block, Sheet
+from gpuvar.io.containers.opening import from_memory, open_table
+from gpuvar.io.containers.raw_table import Block, RawTable
 from gpuvar.io.containers.sources import file_identity, find_files, open_sources
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import ReadOptions
@@ -91,7 +91,7 @@ class Reader:
         self.fraction_done = 1.0
 
     def _first_pass(self, codes: Codes, spool: Spool, threads: Threads) -> Iterator[Chunk]:
-        """All of a sheet's chunks, or none: half a file would give half a light curve."""
+        """All of a table's chunks, or none: half a file would give half a light curve."""
         scanned = run_scans(self._scans(codes, spool), threads, self.journal)
         for number, (scan, looks) in enumerate(scanned):
             extractor, found = scan.extractor, list(looks)
@@ -104,8 +104,8 @@ class Reader:
                 yield from (chunk(roster, *rest) for roster, rest in found)
 
     def _scans(self, codes: Codes, spool: Spool) -> Iterator[Scan]:
-        def scan(name: str, sheet: Sheet) -> Scan:
-            extractor = Extractor.of(name, sheet, self.options, codes)
+        def scan(name: str, raw_table: RawTable) -> Scan:
+            extractor = Extractor.of(name, raw_table, self.options, codes)
             if extractor.reads_ids_alone:
                 return Scan(extractor, extractor.id_blocks(), extractor.roster)
             return Scan(extractor, extractor.blocks(), partial(_spooled, extractor, spool))
@@ -116,7 +116,7 @@ class Reader:
                 name = "table" if len(self.inputs) == 1 else f"table {number}"
                 table = given.to_table() if isinstance(given, LightCurves) else given
                 with journal.reading(name):
-                    yield scan(name, memory_sheet(table))
+                    yield scan(name, from_memory(table))
                 continue
             files: Sequence[Path | str] = []
             with journal.reading(str(given)):
@@ -128,7 +128,7 @@ class Reader:
                     seen.add(identity)
                     for source in open_sources(path, journal):
                         with journal.reading(source.name):
-                            yield scan(source.name, open_sheet(source))
+                            yield scan(source.name, open_table(source))
 
 
 def _spooled(

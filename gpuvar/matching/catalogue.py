@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers import cells, names
-from gpuvar.io.containers.opening import memory_sheet, open_sheet
-from gpuvar.io.containers.sheet import Sheet, plain
+from gpuvar.io.containers.opening import from_memory, open_table
+from gpuvar.io.containers.raw_table import RawTable, plain
 from gpuvar.io.containers.sources import open_sources
 from gpuvar.io.journal import Journal
 from gpuvar.matching import quantities
@@ -98,7 +98,7 @@ class Catalogue:
 def read_catalogues(source: Any, required: bool = True) -> list[Catalogue]:
     """A table in memory, or those in a file. Unless `required`, a useless one is passed over."""
     if not isinstance(source, str | os.PathLike):
-        return list(_catalogue(memory_sheet(source), required, Journal()))
+        return list(_catalogue(from_memory(source), required, Journal()))
     return list(_from_file(os.fspath(source), _catalogue, required))
 
 
@@ -108,12 +108,12 @@ def read_excerpts(path: str) -> Iterator[Excerpt]:
 
 
 def _from_file(
-    path: str, read: Callable[[Sheet, bool, Journal], Iterator[Any]], required: bool
+    path: str, read: Callable[[RawTable, bool, Journal], Iterator[Any]], required: bool
 ) -> Iterator[Any]:
     journal = Journal()
     with journal.reading(path):
         for part in open_sources(path, journal):
-            yield from read(open_sheet(part), required, journal)
+            yield from read(open_table(part), required, journal)
     if problems := journal.failures or journal.notices:
         raise GpuvarError(problems[0].replace(": skipped", ": there are"))
 
@@ -129,8 +129,8 @@ def _spelling(column: str) -> str:
     return plain(re.sub(r"^E\((.*?)\)", r"E\1", column))
 
 
-def _catalogue(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Catalogue]:
-    if not (excerpts := list(_excerpts(sheet, required, journal))):
+def _catalogue(raw_table: RawTable, required: bool, journal: Journal) -> Iterator[Catalogue]:
+    if not (excerpts := list(_excerpts(raw_table, required, journal))):
         return
     values, texts, offsets = zip(*excerpts, strict=True)
     columns = {name: np.concatenate([chunk[name] for chunk in values]) for name in values[0]}
@@ -146,8 +146,8 @@ def _catalogue(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Catal
     yield Catalogue(columns, ids[rows], rows)
 
 
-def _excerpts(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Excerpt]:
-    available = sheet.schema.names
+def _excerpts(raw_table: RawTable, required: bool, journal: Journal) -> Iterator[Excerpt]:
+    available = raw_table.schema.names
     found = {name: c for name, q in GIVEN.items() if (c := find_column(q.spellings, available))}
     if not {"ra", "dec"} <= set(found):
         found = {name: c for name, c in found.items() if name not in ("ra", "dec")}
@@ -166,8 +166,8 @@ def _excerpts(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Excerp
     offset = find_column(quantities.SEPARATION, available)
     wanted = filter(None, [*found.values(), *errors.values(), *qualities, key, cloud, offset])
     selected = list(dict.fromkeys(wanted))
-    for table in sheet.read(selected, journal):
-        columns, rest = _piece(table, sheet, found, errors, qualities)
+    for table in raw_table.read(selected, journal):
+        columns, rest = _piece(table, raw_table, found, errors, qualities)
         if cloud:
             text = pc.utf8_upper(id_text(rest[cloud].combine_chunks()))
             index = pc.index_in(text, to_arrow(list(CLOUDS)))
@@ -181,14 +181,14 @@ def _excerpts(sheet: Sheet, required: bool, journal: Journal) -> Iterator[Excerp
 
 def _piece(
     table: pa.Table,
-    sheet: Sheet,
+    raw_table: RawTable,
     found: dict[str, str],
     errors: dict[str, str],
     qualities: list[str],
 ) -> tuple[dict[str, np.ndarray], pa.Table]:
     """A chunk's quantities without upper limits, and its other columns."""
     values = {
-        name: _numbers(name, column, sheet.unit(column), table[column].combine_chunks())
+        name: _numbers(name, column, raw_table.unit(column), table[column].combine_chunks())
         for name, column in found.items()
     }
     for name, column in errors.items():

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpuvar.errors import GpuvarError, missing_extra
-from gpuvar.io.containers.opening import memory_sheet
+from gpuvar.io.containers.opening import from_memory
 from gpuvar.io.journal import Journal, one_line
 from gpuvar.matching.catalogue import Catalogue, read_catalogues
 from gpuvar.matching.photometry import star_column
@@ -68,5 +68,5 @@ def _query(service: Any, upload: dict[str, np.ndarray], table: str, radius: floa
             cache=False,
             selection="best",
         )
-    sheet = memory_sheet(answer)
-    return pa.concat_tables(sheet.read(sheet.schema.names, Journal()))
+    raw_table = from_memory(answer)
+    return pa.concat_tables(raw_table.read(raw_table.schema.names, Journal()))

@@ -122,12 +122,14 @@ def window_peaks(
 
     def find(part: LightCurves, device: Device) -> np.ndarray:
         series = Series.prepare(part, device, limits)
-        found = Search.of(series, Centred.of(series), statistics.WINDOW).peaks(constant("SUMMITS"))
+        found = Search.of(series, Centred.of(series), statistics.WINDOW).peaks(
+            constant("GRID_PEAKS")
+        )
         return np.stack([1 / device.to_host(found.frequency), device.to_host(found.height)])
 
     curves = read(curves)
     parts = map_batches(find, [curves], device_for(curves, device, cost=search_cost("gls", limits)))
-    period, power = np.hstack([np.empty((2, 0, constant("SUMMITS"))), *parts])
+    period, power = np.hstack([np.empty((2, 0, constant("GRID_PEAKS"))), *parts])
     return period, power
 
 

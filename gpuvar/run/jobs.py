@@ -151,7 +151,7 @@ class Periods(Job):
     prewhiten: int = 0
 
     def open(self) -> Work:
-        limits, most_peaks = self.limits, constant("SUMMITS")
+        limits, most_peaks = self.limits, constant("GRID_PEAKS")
         if self.method not in COSTS:
             raise GpuvarError(f"unknown method {self.method!r}: choose {', '.join(COSTS)}")
         if self.peaks not in range(most_peaks + 1):

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpuvar.batching import joined
-from gpuvar.io.containers.opening import open_sheet
-from gpuvar.io.containers.sheet import Sheet
+from gpuvar.io.containers.opening import open_table
+from gpuvar.io.containers.raw_table import RawTable
 from gpuvar.io.containers.sources import open_sources
 from gpuvar.io.journal import Journal
 from gpuvar.io.writing.datasets import finished_parts
@@ -34,10 +34,12 @@ def feature_batches(
 ) -> Iterator[pa.Table]:
     """Parquet is streamed, and other formats are read whole."""
     with journal.reading(name):
-        sheet = _sheet(path, journal)
-        groups = [sheet.row_groups[n] for n in row_groups] if row_groups else sheet.row_groups
-        blocks = (block for group in groups for block in group.blocks(sheet.schema.names))
-        tables = (block.decode(journal).cast(sheet.schema) for block in blocks)
+        raw_table = _raw_table(path, journal)
+        groups = (
+            [raw_table.row_groups[n] for n in row_groups] if row_groups else raw_table.row_groups
+        )
+        blocks = (block for group in groups for block in group.blocks(raw_table.schema.names))
+        tables = (block.decode(journal).cast(raw_table.schema) for block in blocks)
         for table in joined(tables if groups else [read_table(path)], BATCH_STARS):
             yield from (table.slice(at, BATCH_STARS) for at in range(0, len(table), BATCH_STARS))
 
@@ -47,12 +49,12 @@ def cut_features(task: Task, store: Store, points: int, files: Sequence[InputFil
     journal, pieces = Journal(), []
     for file in files:
         with journal.reading(file.name):
-            sizes = [group.points for group in _sheet(file.path, journal).row_groups]
+            sizes = [group.points for group in _raw_table(file.path, journal).row_groups]
             window = np.cumsum([0, *sizes]) * POINTS_A_STAR // points
             runs = [list(run) for _, run in groupby(range(len(sizes)), window.__getitem__)]
             pieces += [Piece("", [(file, run)], stars=1) for run in runs or [[]]]
     return group_record(files, pieces, journal)
 
 
-def _sheet(path: str, journal: Journal) -> Sheet:
-    return [open_sheet(source) for source in open_sources(path, journal)][-1]
+def _raw_table(path: str, journal: Journal) -> RawTable:
+    return [open_table(source) for source in open_sources(path, journal)][-1]

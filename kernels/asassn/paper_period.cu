@@ -41,17 +41,17 @@ DEVICE double log_false_alarm(double power, int n, double bandwidth) {
 DEVICE void nominate(int job,
                      const Star* searched IN(stars),
                      const Centred* stars IN(stars),
-                     const double* sinusoids IN(stars, SUMMITS),
-                     const double* series IN(stars, SUMMITS),
-                     const double* boxes IN(stars, SUMMITS),
-                     const float* box_power IN(stars, SUMMITS),
-                     const double* window IN(stars, SUMMITS),
-                     const float* window_power IN(stars, SUMMITS),
+                     const double* sinusoids IN(stars, GRID_PEAKS),
+                     const double* series IN(stars, GRID_PEAKS),
+                     const double* boxes IN(stars, GRID_PEAKS),
+                     const float* box_power IN(stars, GRID_PEAKS),
+                     const double* window IN(stars, GRID_PEAKS),
+                     const float* window_power IN(stars, GRID_PEAKS),
                      double* nominees OUT(stars, NOMINEES),
                      double* aliases OUT(stars, WINDOW_PEAKS)) {
   const Centred star = stars[job];
   for (int rank : each(PEAKS_A_SEARCH)) {
-    const int at = job * SUMMITS + rank;
+    const int at = job * GRID_PEAKS + rank;
     const bool too_deep =
         searched[job].in_magnitudes && sqrtf(box_power[at]) * star.scale >= MAX_BOX_POWER;
     double* out = nominees + job * NOMINEES + 1 + rank;
@@ -60,7 +60,7 @@ DEVICE void nominate(int job,
     out[2 * PEAKS_A_SEARCH] = too_deep ? missing() : boxes[at];
   }
   for (int rank : each(WINDOW_PEAKS)) {
-    const int at = job * SUMMITS + rank;
+    const int at = job * GRID_PEAKS + rank;
     const double chance =
         log_false_alarm(window_power[at], star.n, searched[job].max_frequency * star.time_spread);
     aliases[job * WINDOW_PEAKS + rank] =
@@ -168,9 +168,9 @@ DEVICE void choose_by_string(int job,
                              const double* aliases IN(stars, WINDOW_PEAKS),
                              const float* strings IN(stars, NOMINEES),
                              const float* scores IN(stars, NOMINEES),
-                             const double* refined IN(stars, SUMMITS),
-                             const float* refined_scores IN(stars, SUMMITS),
-                             const float* refined_strings IN(stars, SUMMITS),
+                             const double* refined IN(stars, GRID_PEAKS),
+                             const float* refined_scores IN(stars, GRID_PEAKS),
+                             const float* refined_strings IN(stars, GRID_PEAKS),
                              double* frequency OUT(stars),
                              float* lengths OUT(stars, 2)) {
   const Shortlist list = shortlists[job];
@@ -178,12 +178,12 @@ DEVICE void choose_by_string(int job,
   strings += job * NOMINEES;
   scores += job * NOMINEES;
   // The refined frequency takes the place of frequency 0.
-  const bool better = refined_scores[job * SUMMITS] > scores[list.smoothest];
+  const bool better = refined_scores[job * GRID_PEAKS] > scores[list.smoothest];
   const auto trial = [&](int i) {
-    return i ? nominees[i] : better ? refined[job * SUMMITS] : nominees[list.smoothest];
+    return i ? nominees[i] : better ? refined[job * GRID_PEAKS] : nominees[list.smoothest];
   };
   const auto string = [&](int i) {
-    return i ? strings[i] : better ? refined_strings[job * SUMMITS] : strings[list.smoothest];
+    return i ? strings[i] : better ? refined_strings[job * GRID_PEAKS] : strings[list.smoothest];
   };
   const int best =
       best_nominee(list.allowed | (trial(0) > 0), 0, aliases + job * WINDOW_PEAKS, trial, string,

@@ -51,12 +51,12 @@ DEVICE void paper_searches(int job,
                            int pieces,
                            int kept,
                            float* power OUT(stars, kept),
-                           Summit* summits OUT(peaked, pieces, 4, SUMMITS),
+                           GridPeak* grid_peaks OUT(peaked, pieces, 4, GRID_PEAKS),
                            float* space
                            SCRATCH(tile_rows, WORDS_A_ROW + AOV_ORDER * WORDS_A_HARMONIC),
                            int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS)) {
   SHARED(Piece<4>, piece);
-  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, grid_peaks});
   const auto measure = [&](FourierFit<AOV_ORDER>& fit, float* out, int size) {
     store(out + 2 * size, box_sketch(fit));
     store(out + 3 * size, norm(fit.window[1]));

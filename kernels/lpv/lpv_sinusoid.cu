@@ -131,9 +131,9 @@ DEVICE void lpv_sinusoid(int job,
         power[k] >= power[greater(k - 1, 0)] && power[k] >= power[lesser(k + 1, count - 1)];
     return k == first ? -1 : peak ? power[k] : -power[k];
   });
-  LpvSummit best = climb(first), rival = climb(second);
+  LpvGridPeak best = climb(first), rival = climb(second);
   if (rival.power > best.power) {
-    const LpvSummit lower = best;
+    const LpvGridPeak lower = best;
     best = rival;
     rival = lower;
   }

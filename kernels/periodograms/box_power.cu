@@ -21,14 +21,14 @@ DEVICE void box_power(int job,
                       int widest,
                       double growth,
                       float* power OUT(stars, kept),
-                      Summit* summits OUT(peaked, pieces, 1, SUMMITS),
+                      GridPeak* grid_peaks OUT(peaked, pieces, 1, GRID_PEAKS),
                       float* tile SCRATCH(2, DIRECT_TILE),
                       int64* packed SCRATCH(longest),
                       int* widths SCRATCH(widest),
                       int64* binned SCRATCH(bins, FOLDS),
                       float* running SCRATCH(bins + widest, FOLDS, 2)) {
   SHARED(Piece<>, piece);
-  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, grid_peaks});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;
   const int n = piece.n;

@@ -61,11 +61,11 @@ DEVICE void one_harmonic(int job,
                          int order,
                          int careful,
                          float* power OUT(stars, kept),
-                         Summit* summits OUT(peaked, pieces, 1, SUMMITS),
+                         GridPeak* grid_peaks OUT(peaked, pieces, 1, GRID_PEAKS),
                          float* space SCRATCH(tile_rows, WORDS_A_ROW + WORDS_A_HARMONIC),
                          int* placed SCRATCH(2, longest + tile_rows, PLACED_WORDS)) {
   SHARED(Piece<>, piece);
-  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, grid_peaks});
   harmonic_power<1>(piece, order, careful, space, placed);
 }
 KERNEL(one_harmonic, 256, 2)
@@ -81,12 +81,12 @@ DEVICE void five_harmonics(int job,
                            int order,
                            int careful,
                            float* power OUT(stars, kept),
-                           Summit* summits OUT(peaked, pieces, 1, SUMMITS),
+                           GridPeak* grid_peaks OUT(peaked, pieces, 1, GRID_PEAKS),
                            float* space
                            SCRATCH(tile_rows, WORDS_A_ROW + AOV_ORDER * WORDS_A_HARMONIC),
                            int* placed SCRATCH(2 * AOV_ORDER, longest + tile_rows, PLACED_WORDS)) {
   SHARED(Piece<>, piece);
-  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, grid_peaks});
   harmonic_power<AOV_ORDER>(piece, order, careful, space, placed);
 }
 KERNEL(five_harmonics, 256, 2)

@@ -12,12 +12,12 @@ DEVICE void string_power(int job,
                          int pieces,
                          int kept,
                          float* power OUT(stars, kept),
-                         Summit* summits OUT(peaked, pieces, 1, SUMMITS),
+                         GridPeak* grid_peaks OUT(peaked, pieces, 1, GRID_PEAKS),
                          float* tile SCRATCH(2, DIRECT_TILE),
                          int64* wide SCRATCH(longest),
                          int* sorted SCRATCH(longest, FOLDS)) {
   SHARED(Piece<>, piece);
-  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, summits});
+  piece.open(job, {stars, points, grids, list, list_stride, pieces, kept, power, grid_peaks});
   if (piece.idle(DIRECT_TILE)) return;
   points = piece.points;
   const int n = piece.n, mask = index_mask(n);

@@ -5,7 +5,7 @@
 #pragma once
 #include "prepare/centred.cuh"
 
-constexpr int SUMMITS = 16;        // peaks that a piece keeps
+constexpr int GRID_PEAKS = 16;     // peaks that a piece keeps
 constexpr int SWEEP_MARGIN = 16;   // grid points on either side of a tile; the greatest `radius`
 constexpr int DIRECT_TILE = 2048;  // of the methods that treat each frequency on its own
 constexpr int SHORT_LIST = 256;    // of frequencies, from whose end NaNs are trimmed
@@ -18,7 +18,7 @@ struct Grid {
   int radius;  // a peak is the highest within so many grid points
 };
 
-struct Summit {
+struct GridPeak {
   float height;
   int place;  // on the grid, from 1; 0 for none
 };
@@ -45,10 +45,10 @@ DEVICE float highest_of(const float* values, int n) {
 
 // Merges the peaks of power[0 .. n), which are grid points `base` on, into `best`, highest first.
 // Of equal peaks the earlier wins. `height` is scratch for n floats.
-DEVICE void keep_summits(
-    const float* power, int n, int base, int radius, float* height, Summit* best) {
+DEVICE void keep_grid_peaks(
+    const float* power, int n, int base, int radius, float* height, GridPeak* best) {
   const auto lowest_kept = [&] {
-    return best[SUMMITS - 1].place ? best[SUMMITS - 1].height : -HUGE_FLOAT;
+    return best[GRID_PEAKS - 1].place ? best[GRID_PEAKS - 1].height : -HUGE_FLOAT;
   };
   if (!(highest_of(power, n) > lowest_kept())) return;
   for (int i : each_vector(n)) {
@@ -68,7 +68,7 @@ DEVICE void keep_summits(
     }
     const int at = -int(block_max(highest_lane(earliest)));
     if (first_thread()) {
-      int rank = SUMMITS - 1;
+      int rank = GRID_PEAKS - 1;
       for (; rank > 0 && (!best[rank - 1].place || best[rank - 1].height < top); --rank)
         best[rank] = best[rank - 1];
       best[rank] = {top, base + at + 1};
@@ -86,9 +86,9 @@ struct Sweep {
   const Grid* grids;
   const double* list;
   int list_stride, pieces;
-  int kept;  // the length of a row of `power`; 0 to find `summits` instead
+  int kept;  // the length of a row of `power`; 0 to find `grid_peaks` instead
   float* power;
-  Summit* summits;
+  GridPeak* grid_peaks;
 };
 
 // A job's share of a sweep, for CHANNELS periodograms at once. Only one can be kept.
@@ -100,8 +100,8 @@ struct Piece {
   bool listed;
   const double* list;
   int part, parts, kept;
-  float* power;     // [kept], NaN for a frequency that is NaN and for a star without points
-  Summit* summits;  // [CHANNELS][SUMMITS]
+  float* power;          // [kept], NaN for a frequency that is NaN and for a star without points
+  GridPeak* grid_peaks;  // [CHANNELS][GRID_PEAKS]
 
   // It is kept in shared memory, to spare a GPU's registers.
   DEVICE void open(int job, const Sweep& all) {
@@ -123,7 +123,7 @@ struct Piece {
       parts = all.pieces;
       kept = all.kept;
       power = all.power + star * kept;
-      summits = all.summits + (kept ? 0 : int64(job) * CHANNELS * SUMMITS);
+      grid_peaks = all.grid_peaks + (kept ? 0 : int64(job) * CHANNELS * GRID_PEAKS);
     }
     barrier();
     for (int k : each(part ? 0 : kept - grid.count)) power[grid.count + k] = missing();
@@ -165,8 +165,8 @@ struct Piece {
         for (int i : each(from)) values[i] = -HUGE_FLOAT;
         for (int i : each(lesser(size - to, 2 * SWEEP_MARGIN))) values[to + i] = -HUGE_FLOAT;
         barrier();
-        keep_summits(values + SWEEP_MARGIN, own, base, grid.radius, tile + CHANNELS * size,
-                     summits + channel * SUMMITS);
+        keep_grid_peaks(values + SWEEP_MARGIN, own, base, grid.radius, tile + CHANNELS * size,
+                        grid_peaks + channel * GRID_PEAKS);
       }
     }
   }

@@ -13,41 +13,42 @@ DEVICE void lay_trials(const Grid& grid, double centre, double reach, double* tr
     trials[i] = low + (high - low) * (i * (1.0 / (ZOOM_TRIALS - 1)));
 }
 
-// The `most` highest of all pieces' summits. If a top can stand at most `gain` times as high as its
-// summit, only the peaks that could end among the `wanted` highest get trials; with 0, all do.
+// The `most` highest of all pieces' grid peaks. If a top can stand at most `gain` times as high as
+// its grid peak, only the peaks that could end among the `wanted` highest get trials; with 0, all
+// do.
 DEVICE void gather_peaks(int job,
                          const Grid* grids IN(stars),
-                         const Summit* summits IN(stars, pieces, channels, SUMMITS),
+                         const GridPeak* grid_peaks IN(stars, pieces, channels, GRID_PEAKS),
                          int pieces,
                          int channels,
                          int channel,
                          int most,
                          int wanted,
                          double gain,
-                         double* frequency OUT(stars, SUMMITS),
-                         float* height OUT(stars, SUMMITS),
-                         double* trials OUT(stars, SUMMITS* ZOOM_TRIALS)) {
-  SHARED(Summit[SUMMITS], best);
+                         double* frequency OUT(stars, GRID_PEAKS),
+                         float* height OUT(stars, GRID_PEAKS),
+                         double* trials OUT(stars, GRID_PEAKS* ZOOM_TRIALS)) {
+  SHARED(GridPeak[GRID_PEAKS], best);
   const Grid grid = grids[job];
-  summits += (int64(job) * pieces * channels + channel) * SUMMITS;
-  const auto summit = [&](int i) {
-    return summits[i / SUMMITS * channels * SUMMITS + i % SUMMITS];
+  grid_peaks += (int64(job) * pieces * channels + channel) * GRID_PEAKS;
+  const auto grid_peak = [&](int i) {
+    return grid_peaks[i / GRID_PEAKS * channels * GRID_PEAKS + i % GRID_PEAKS];
   };
-  Summit last = {HUGE_FLOAT, 0};
-  for (int rank = 0; rank < SUMMITS; ++rank) {
-    const auto comes_later = [&](Summit s) {
+  GridPeak last = {HUGE_FLOAT, 0};
+  for (int rank = 0; rank < GRID_PEAKS; ++rank) {
+    const auto comes_later = [&](GridPeak s) {
       return s.place &&
              (s.height < last.height || (s.height == last.height && s.place > last.place));
     };
-    const int next = pieces == 1 ? rank : argmax_over(pieces * SUMMITS, [&](int i) {
-      return comes_later(summit(i)) ? summit(i).height : -HUGE_FLOAT;
+    const int next = pieces == 1 ? rank : argmax_over(pieces * GRID_PEAKS, [&](int i) {
+      return comes_later(grid_peak(i)) ? grid_peak(i).height : -HUGE_FLOAT;
     });
-    last = rank < most && comes_later(summit(next)) ? summit(next) : Summit{missing(), 0};
+    last = rank < most && comes_later(grid_peak(next)) ? grid_peak(next) : GridPeak{missing(), 0};
     if (first_thread()) best[rank] = last;
   }
   barrier();
-  for (int rank : each(SUMMITS)) {
-    const int64 at = int64(job) * SUMMITS + rank;
+  for (int rank : each(GRID_PEAKS)) {
+    const int64 at = int64(job) * GRID_PEAKS + rank;
     const bool beaten = gain > 0 && gain * best[rank].height < best[wanted - 1].height;
     frequency[at] = best[rank].place ? grid.first + grid.step * (best[rank].place - 1) : missing();
     height[at] = best[rank].height;
@@ -59,19 +60,19 @@ KERNEL(gather_peaks, 32)
 // Moves each peak to its best trial, or if `smooth` to the top of a parabola there.
 DEVICE void climb_peaks(int job,
                         const Grid* grids IN(stars),
-                        const double* old_frequency IN(stars, SUMMITS),
-                        const float* old_height IN(stars, SUMMITS),
-                        const double* old_trials IN(stars, SUMMITS* ZOOM_TRIALS),
-                        const float* power IN(stars, SUMMITS* ZOOM_TRIALS),
+                        const double* old_frequency IN(stars, GRID_PEAKS),
+                        const float* old_height IN(stars, GRID_PEAKS),
+                        const double* old_trials IN(stars, GRID_PEAKS* ZOOM_TRIALS),
+                        const float* power IN(stars, GRID_PEAKS* ZOOM_TRIALS),
                         int smooth,
-                        double* frequency OUT(stars, SUMMITS),
-                        float* height OUT(stars, SUMMITS),
-                        double* trials OUT(stars, SUMMITS* ZOOM_TRIALS)) {
-  SHARED(double[SUMMITS], top);
-  SHARED(double[SUMMITS], step);
-  SHARED(float[SUMMITS], level);
-  const int64 first = int64(job) * SUMMITS;
-  for (int peak : each(SUMMITS)) {
+                        double* frequency OUT(stars, GRID_PEAKS),
+                        float* height OUT(stars, GRID_PEAKS),
+                        double* trials OUT(stars, GRID_PEAKS* ZOOM_TRIALS)) {
+  SHARED(double[GRID_PEAKS], top);
+  SHARED(double[GRID_PEAKS], step);
+  SHARED(float[GRID_PEAKS], level);
+  const int64 first = int64(job) * GRID_PEAKS;
+  for (int peak : each(GRID_PEAKS)) {
     const double* trial = old_trials + (first + peak) * ZOOM_TRIALS;
     const float* p = power + (first + peak) * ZOOM_TRIALS;
     top[peak] = old_frequency[first + peak];
@@ -89,9 +90,9 @@ DEVICE void climb_peaks(int job,
   }
   barrier();
   const auto key = [&](int peak) { return greater(level[peak], -HUGE_FLOAT); };
-  for (int peak : each(SUMMITS)) {
+  for (int peak : each(GRID_PEAKS)) {
     int64 at = first;
-    for (int other = 0; other < SUMMITS; ++other)
+    for (int other = 0; other < GRID_PEAKS; ++other)
       at += key(other) > key(peak) || (key(other) == key(peak) && other < peak);
     frequency[at] = top[peak];
     height[at] = level[peak];

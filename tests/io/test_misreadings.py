@@ -164,8 +164,8 @@ def test_grades_and_colour_indices_are_no_bands(name, labels):
 def test_ids_on_first_rows_alone_are_filled_down(frame, save, monkeypatch, block_bytes):
     monkeypatch.setattr(text, "HEAD_BYTES", 500)
     monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
-    sheet = frame.assign(source_id=frame.source_id.mask(frame.source_id.duplicated()))
-    for given in (sheet, save("lc.csv", sheet.to_csv(index=False))):
+    raw_table = frame.assign(source_id=frame.source_id.mask(frame.source_id.duplicated()))
+    for given in (raw_table, save("lc.csv", raw_table.to_csv(index=False))):
         assert read(given).to_table().to_pydict() == frame.to_dict("list")
         assert "filled down" in notices(given)
 

@@ -179,8 +179,8 @@ def test_small_files_are_cut_as_arrow_cuts_them(rows):
     def parse():
         journal = Journal()
         with journal.reading("lc.csv"):
-            sheet = text.open_text(io.BytesIO(content.encode()))
-            return list(sheet.read(["band", "time"], journal)), journal.notices
+            raw_table = text.open_text(io.BytesIO(content.encode()))
+            return list(raw_table.read(["band", "time"], journal)), journal.notices
         return journal.failures
 
     quick = parse()

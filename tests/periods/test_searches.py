@@ -20,7 +20,7 @@ from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.methods import asassn, statistics
 from gpuvar.periods.methods.search import Search
-from gpuvar.periods.methods.sweeps import power_on, summits_on
+from gpuvar.periods.methods.sweeps import grid_peaks_on, power_on
 from gpuvar.periods.series import Series
 
 LombScargle = optional("astropy.timeseries", "LombScargle")
@@ -91,8 +91,10 @@ def test_peaks_are_the_periodograms_highest_however_the_grid_is_cut(method):
     assert begun.peaks(1).frequency[0, 0] == found[0].frequency[0, 0]
     power = np.nan_to_num(power_on(begun.batch, statistic.rough, begun.grids)[0], nan=-np.inf)
     tops = np.flatnonzero(power == maximum_filter1d(power, 2 * statistic.oversampling + 1))
-    summits = Cpu(1).records(summits_on(begun.batch, statistic, begun.grids), "Summit")
-    np.testing.assert_array_equal(summits["place"].ravel() - 1, tops[np.argsort(-power[tops])[:16]])
+    grid_peaks = Cpu(1).records(grid_peaks_on(begun.batch, statistic, begun.grids), "GridPeak")
+    np.testing.assert_array_equal(
+        grid_peaks["place"].ravel() - 1, tops[np.argsort(-power[tops])[:16]]
+    )
 
 
 def test_the_lomb_scargle_peak_is_astropys_and_its_aliases_are_flagged(device):

@@ -219,7 +219,7 @@ def test_a_passing_outage_costs_no_finished_part(monkeypatch):
     Path("out", min(parts("out"))).unlink()
     before = parts("out")
     with monkeypatch.context() as patch:
-        patch.setattr(cutting, "open_sheet", outage)
+        patch.setattr(cutting, "open_table", outage)
         for _ in range(2):
             assert "could be read before" in run(FIRST).said and parts("out") == before
     assert run(FIRST).status == 0 and len(rows("out")) == 90

@@ -12,7 +12,7 @@ from gpuvar.errors import GpuvarError
 from gpuvar.evaluation.labels import LONG_TOLERANCE, number_column, rows_of, text_column
 from gpuvar.evaluation.lpv.tables import require_columns, require_lpv_result
 from gpuvar.evaluation.scoring import ratio
-from gpuvar.io.containers.sheet import plain
+from gpuvar.io.containers.raw_table import plain
 from gpuvar.matching.catalogue import read_catalogues
 from gpuvar.matching.quantities import INFRARED_RADIUS
 from gpuvar.models.lpv.classes import MIN_PROBABILITY

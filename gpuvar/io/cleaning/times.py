@@ -11,7 +11,7 @@ from gpuvar.io.cleaning.magnitudes import MAX_MAG
 from gpuvar.io.cleaning.rows import MIXED_DATES, Rows, Vocabulary
 from gpuvar.io.containers.cells import julian_dates
 from gpuvar.io.containers.names import MAY_BE_YEARS
-from gpuvar.io.containers.sheet import plain
+from gpuvar.io.containers.raw_table import plain
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import DAYS, ReadOptions
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers.names import is_header, is_known
-from gpuvar.io.containers.sheet import distinct, plain
+from gpuvar.io.containers.raw_table import distinct, plain
 
 SPACES = ""
 """The separator that stands for any run of white space."""

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import chain
 
-from gpuvar.io.containers.sheet import plain
+from gpuvar.io.containers.raw_table import plain
 
 _ERROR = "(e|err|error|errors|errs|er|unc|uncertainty|sig|sigma|std)"
 _MAG = "(mag|mags|magnitude|magnitudes)"

@@ -1,4 +1,4 @@
-"""Binary files and tables in memory, as sheets. A format's libraries are imported on first use."""
+"""Binary files and tables in memory, as tables. A format's libraries are imported on first use."""
 
 import io
 import sys
@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 from gpuvar.curves.placement import to_host
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers.cells import empty_as_null
-from gpuvar.io.containers.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Sheet, distinct, plain
+from gpuvar.io.containers.raw_table import CHUNK_ROWS, HEAD_ROWS, Block, RawTable, distinct, plain
 from gpuvar.io.containers.sources import Source
 from gpuvar.io.containers.text import open_text
 
 FITS_BLOCK = 2880
 
 
-def open_sheet(source: Source) -> Sheet:
+def open_table(source: Source) -> RawTable:
     """The kind of file is told by its first bytes, never by its name."""
     start = source.stream.read(1024)
     source.stream.seek(0)
@@ -29,7 +29,7 @@ def open_sheet(source: Source) -> Sheet:
 
         return open_parquet(source)
     if start.startswith(b"ARROW1"):
-        return table_sheet(pa.ipc.open_file(source.stream).read_all())
+        return from_arrow(pa.ipc.open_file(source.stream).read_all())
     if start.startswith(b"SIMPLE  ="):
         return _fits(source.stream.read())
     if b"<VOTABLE" in start or start.startswith(b"<?xml"):
@@ -47,7 +47,7 @@ def _is_ipac(stream: IO[bytes]) -> bool:
     return any(line.strip() and b"|" not in line for line in lines)
 
 
-def _fits(content: bytes) -> Sheet:
+def _fits(content: bytes) -> RawTable:
     from astropy.io import fits
     from astropy.table import Table
 
@@ -68,10 +68,10 @@ def _fits(content: bytes) -> Sheet:
         table = Table.read(
             hdus, hdu=hdus.index(hdu), astropy_native=has_times, unit_parse_strict="silent"
         )
-        return table_sheet(_from_astropy(table), {**hdus[0].header, **hdu.header})
+        return from_arrow(_from_astropy(table), {**hdus[0].header, **hdu.header})
 
 
-def _astropy_file(content: bytes, **how: Any) -> Sheet:
+def _astropy_file(content: bytes, **how: Any) -> RawTable:
     from astropy.table import Table
 
     with warnings.catch_warnings(action="ignore"):
@@ -79,13 +79,13 @@ def _astropy_file(content: bytes, **how: Any) -> Sheet:
             table = Table.read(io.BytesIO(content), **how)
         except ValueError as error:
             raise GpuvarError(f"the table is truncated or damaged: {error}") from None
-    return table_sheet(_from_astropy(table))
+    return from_arrow(_from_astropy(table))
 
 
-def memory_sheet(table: Any) -> Sheet:
+def from_memory(table: Any) -> RawTable:
     """A pandas, astropy, Arrow or cuDF table, a record array, or a dict of columns."""
     if hasattr(table, "colnames"):
-        return table_sheet(_from_astropy(table), table.meta)
+        return from_arrow(_from_astropy(table), table.meta)
     if hasattr(table, "to_arrow"):
         table = table.to_arrow()
     elif "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame):
@@ -98,10 +98,10 @@ def memory_sheet(table: Any) -> Sheet:
         table = _from_astropy(Table(table, copy=False))
     elif not hasattr(table, "__arrow_c_stream__"):
         raise GpuvarError("not a path or a table; for arrays, use LightCurves.from_arrays")
-    return table_sheet(table if isinstance(table, pa.Table) else pa.table(table))
+    return from_arrow(table if isinstance(table, pa.Table) else pa.table(table))
 
 
-def table_sheet(table: pa.Table, header: Mapping[str, Any] | None = None) -> Sheet:
+def from_arrow(table: pa.Table, header: Mapping[str, Any] | None = None) -> RawTable:
     if len(set(table.column_names)) < table.num_columns:
         table = table.rename_columns(distinct(table.column_names))
 
@@ -110,7 +110,9 @@ def table_sheet(table: pa.Table, header: Mapping[str, Any] | None = None) -> She
             yield Block.of(table.select(columns).slice(start, CHUNK_ROWS))
 
     keywords = {plain(str(key)): str(value) for key, value in (header or {}).items()}
-    return Sheet(table.schema, blocks, lambda columns: table.select(columns)[:HEAD_ROWS], keywords)
+    return RawTable(
+        table.schema, blocks, lambda columns: table.select(columns)[:HEAD_ROWS], keywords
+    )
 
 
 def _from_pandas(frame: Any) -> pa.Table:

@@ -1,4 +1,4 @@
-"""A Parquet file as a sheet, which can be read again and a row group at a time."""
+"""A Parquet file as a table, which can be read again and a row group at a time."""
 
 import io
 import re
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from gpuvar.curves import to_arrow
 from gpuvar.io.containers.names import is_known
-from gpuvar.io.containers.sheet import CHUNK_ROWS, HEAD_ROWS, Block, Blocks, RowGroup, Sheet
+from gpuvar.io.containers.raw_table import CHUNK_ROWS, HEAD_ROWS, Block, Blocks, RawTable, RowGroup
 from gpuvar.io.containers.sources import Source
 from gpuvar.io.containers.urls import open_url
 from gpuvar.io.journal import Journal
@@ -24,7 +24,7 @@ from gpuvar.io.journal import Journal
 REREAD_POINTS = 50_000
 
 
-def open_parquet(source: Source) -> Sheet:
+def open_parquet(source: Source) -> RawTable:
     source.stream.seek(-4, io.SEEK_END)
     if source.stream.read() != b"PAR1":
         raise EOFError
@@ -64,7 +64,7 @@ def open_parquet(source: Source) -> Sheet:
         return schema.empty_table().select(columns) if first is None else pa.table(first)
 
     again = source.path is not None and sum(points) > REREAD_POINTS
-    sheet = Sheet(
+    raw_table = RawTable(
         schema,
         partial(blocks, range(len(filled))),
         head,
@@ -73,7 +73,7 @@ def open_parquet(source: Source) -> Sheet:
             RowGroup(points[n], partial(blocks, [place])) for place, n in enumerate(filled)
         ],
     )
-    return _with_partitions(sheet, source.name)
+    return _with_partitions(raw_table, source.name)
 
 
 @contextmanager
@@ -96,15 +96,15 @@ def _in_turn(
             held, left = [], left - count
 
 
-def _with_partitions(sheet: Sheet, path: str) -> Sheet:
+def _with_partitions(raw_table: RawTable, path: str) -> RawTable:
     """Adds the columns that a partitioned dataset keeps in its folders' names, as in `band=g/`."""
     found = re.findall(r"([^/=]+)=([^/]*)/", path)
-    values = {k: unquote(v) for k, v in found if is_known(k) and k not in sheet.schema.names}
+    values = {k: unquote(v) for k, v in found if is_known(k) and k not in raw_table.schema.names}
     if not values:
-        return sheet
+        return raw_table
 
     def stored(columns: Sequence[str]) -> list[str]:
-        return [name for name in columns if name not in values] or sheet.schema.names[:1]
+        return [name for name in columns if name not in values] or raw_table.schema.names[:1]
 
     def widened(table: pa.Table) -> pa.Table:
         first = to_arrow(np.zeros(len(table), np.int8))
@@ -119,9 +119,9 @@ def _with_partitions(sheet: Sheet, path: str) -> Sheet:
         return (block._replace(decode=partial(decode, block)) for block in own(stored(columns)))
 
     return replace(
-        sheet,
-        schema=pa.schema([*sheet.schema, *(pa.field(name, pa.string()) for name in values)]),
-        blocks=partial(blocks, sheet.blocks),
-        head=lambda columns: widened(sheet.head(stored(columns))),
-        row_groups=[g._replace(blocks=partial(blocks, g.blocks)) for g in sheet.row_groups],
+        raw_table,
+        schema=pa.schema([*raw_table.schema, *(pa.field(name, pa.string()) for name in values)]),
+        blocks=partial(blocks, raw_table.blocks),
+        head=lambda columns: widened(raw_table.head(stored(columns))),
+        row_groups=[g._replace(blocks=partial(blocks, g.blocks)) for g in raw_table.row_groups],
     )

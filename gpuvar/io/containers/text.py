@@ -18,7 +18,7 @@ from gpuvar.curves.arrow import concatenated
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers.cells import empty_as_null, is_text, matches
 from gpuvar.io.containers.dialect import BLANK, BODY_LINES, SPACES, Dialect, sniff
-from gpuvar.io.containers.sheet import HEAD_ROWS, Block, Sheet
+from gpuvar.io.containers.raw_table import HEAD_ROWS, Block, RawTable
 from gpuvar.io.journal import Journal
 
 HEAD_BYTES = 1 << 18
@@ -40,7 +40,7 @@ Text = NDArray[np.uint8]
 UNDECODED = "\ufffd"
 
 
-def open_text(stream: IO[bytes]) -> Sheet:
+def open_text(stream: IO[bytes]) -> RawTable:
     head = stream.read(HEAD_BYTES)
     is_whole = len(head) < HEAD_BYTES
     head += b"" if is_whole else _end_of_row(stream, _bytes(head))
@@ -68,7 +68,7 @@ def open_text(stream: IO[bytes]) -> Sheet:
     def first_rows(columns: Sequence[str]) -> pa.Table:
         return _parse(_bytes(rest), dialect, columns, Journal())[:HEAD_ROWS]
 
-    return Sheet(dialect.schema, blocks, first_rows, dialect.keywords, dialect.typed)
+    return RawTable(dialect.schema, blocks, first_rows, dialect.keywords, dialect.typed)
 
 
 def _read_rows(stream: Any) -> list[Text]:

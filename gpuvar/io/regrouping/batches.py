@@ -77,25 +77,25 @@ class _Dealer:
     def batches(self, threads: Threads, journal: Journal) -> Iterator[_Batch]:
         census, count = self.census, len(self.census.ids)
         position = np.full((count, 2), np.nan)
-        last_sheet, cut_short = np.full(count, -1), np.zeros(count, bool)
+        last_table, cut_short = np.full(count, -1), np.zeros(count, bool)
         waiting: defaultdict[int, list[Piece]] = defaultdict(list)
-        failed_sheet, batch = -1, 0
+        failed_table, batch = -1, 0
         steps = (
             Step(chunk.roster.counts.sum(), partial(self._deal, number, chunk.fetch()))
             for number, chunk in enumerate(self.chunks)
         )
         for number, (dealt, own) in enumerate(threads.map(steps)):
-            sheet, stars = self.chunks[number].sheet, census.places[number]
+            raw_table, stars = self.chunks[number].raw_table, census.places[number]
             named = stars[stars >= 0]
-            if sheet != failed_sheet:
+            if raw_table != failed_table:
                 journal.merge(own)
-            if dealt is None or sheet == failed_sheet:
-                failed_sheet = sheet
-                cut_short[named[last_sheet[named] == sheet]] = True
+            if dealt is None or raw_table == failed_table:
+                failed_table = raw_table
+                cut_short[named[last_table[named] == raw_table]] = True
                 for _, piece in dealt.pieces if dealt else ():
                     piece()  # Frees its room in the spool.
             else:
-                last_sheet[named] = sheet
+                last_table[named] = raw_table
                 for target, piece in dealt.pieces:
                     waiting[target].append(piece)
                 if dealt.position is not None and len(named):
@@ -105,7 +105,7 @@ class _Dealer:
             while batch < len(self.due) and self.due[batch] <= number:
                 span = slice(*self.edges[batch : batch + 2].tolist())
                 pieces, batch = waiting.pop(batch, []), batch + 1
-                if (whole := (last_sheet[span] >= 0) & ~cut_short[span]).any():
+                if (whole := (last_table[span] >= 0) & ~cut_short[span]).any():
                     ids = census.ids[span].filter(to_arrow(whole))
                     yield _Batch(ids, position[span][whole], pieces, span.start, whole)
 

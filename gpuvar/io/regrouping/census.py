@@ -27,7 +27,7 @@ Load = Callable[[Journal], tuple[Rows, NDArray[np.float64] | None]]
 @dataclass(frozen=True)
 class Chunk:
     file: str
-    sheet: int
+    raw_table: int
     """The same for the chunks of one file or table."""
     star_name: str
     """The file's name for its star, for a roster without ids."""
@@ -64,9 +64,9 @@ def take_census(chunks: Sequence[Chunk], join_radius: float | None, journal: Jou
     sizes = np.bincount(star[named], counts[named], len(ids))
     if len(ids) > MANY_STARS and sizes.max() == 1:
         journal.note("each row has an id of its own; ignore them with --column source_id=")
-    if chunks[0].sheet != chunks[-1].sheet:
-        sheet = np.repeat([chunk.sheet for chunk in chunks], lengths)
-        if shared := (np.bincount(number_pairs(star[named], sheet[named])[1]) > 1).sum():
+    if chunks[0].raw_table != chunks[-1].raw_table:
+        raw_table = np.repeat([chunk.raw_table for chunk in chunks], lengths)
+        if shared := (np.bincount(number_pairs(star[named], raw_table[named])[1]) > 1).sum():
             journal.note(f"stars put together from rows in several files: {shared:,}")
     return Census(ids, sizes, np.split(star, np.cumsum(lengths)[:-1]))
 

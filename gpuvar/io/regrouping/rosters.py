@@ -1,4 +1,4 @@
-"""Which stars a chunk of a sheet holds, and which star each of its rows belongs to."""
+"""Which stars a chunk of a table holds, and which star each of its rows belongs to."""
 
 import re
 from dataclasses import dataclass, replace
@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers import cells, nesting
+from gpuvar.io.containers.raw_table import RawTable, plain
 from gpuvar.io.containers.runs import Runs, encode
-from gpuvar.io.containers.sheet import Sheet, plain
 from gpuvar.io.surveys.declaration import Format, Keyword
 
 
 @dataclass(frozen=True)
 class Roster:
-    """The stars of one chunk of a sheet, in the order of their first rows."""
+    """The stars of one chunk of a table, in the order of their first rows."""
 
     ids: pa.Array | None
     """None for the one star of a file that does not name it."""
@@ -33,7 +33,7 @@ class Roster:
 
 
 class Tally:
-    """Sees the rosters of one sheet in order."""
+    """Sees the rosters of one table in order."""
 
     def __init__(self) -> None:
         self.has_rows = self.has_ids = False
@@ -57,11 +57,11 @@ class Tally:
         return roster
 
 
-def star_runs(table: pa.Table, sheet: Sheet, form: Format) -> Runs:
+def star_runs(table: pa.Table, raw_table: RawTable, form: Format) -> Runs:
     """The runs of rows of one star. A file that does not name its star has the id None."""
     column, spell = form.source_id, form.spell_id
     if isinstance(column, Keyword) or not column:
-        name = sheet.keywords.get(plain(column.name)) if column else None
+        name = raw_table.keywords.get(plain(column.name)) if column else None
         ids = to_arrow([name]) if name else None
         return Runs(ids, np.zeros(1, np.int32), np.array([len(table)], np.int32))
     runs = encode(nesting.column(table, column))
@@ -70,10 +70,10 @@ def star_runs(table: pa.Table, sheet: Sheet, form: Format) -> Runs:
         exact = 2 ** (np.finfo(f"f{ids.type.byte_width}").nmant + 1)
         rounded = (np.abs(cells.numbers(ids).values) > exact).any()
         ids = cells.only(ids, ~cells.to_numpy(ids.is_null(nan_is_null=True)))
-    elif sheet.typed:
+    elif raw_table.typed:
         rounded = False
-        if column in sheet.schema.names and cells.is_text(ids.type):
-            is_large = sheet.schema.field(column).type == pa.large_string()
+        if column in raw_table.schema.names and cells.is_text(ids.type):
+            is_large = raw_table.schema.field(column).type == pa.large_string()
             ids = ids.cast(pa.large_string() if is_large else pa.string())
     else:
         ids = cells.unescape(pc.utf8_trim_whitespace(ids))

@@ -1,4 +1,4 @@
-"""The first pass over many sheets: their blocks are looked at on threads, and taken in order."""
+"""The first pass over many tables: their blocks are looked at on threads, and taken in order."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NoReturn
 
+from gpuvar.io.containers.raw_table import Block
 from gpuvar.io.containers.runs import Runs
-from gpuvar.io.containers.sheet import Block
 from gpuvar.io.journal import Journal, attempt
 from gpuvar.io.regrouping.census import Chunk, Load
 from gpuvar.io.regrouping.rosters import Roster, Tally
@@ -68,7 +68,7 @@ def _approved(
 
 
 def unread_chunks(
-    extractor: Extractor, sheet: int, rosters: Sequence[tuple[Roster, Runs | None]]
+    extractor: Extractor, raw_table: int, rosters: Sequence[tuple[Roster, Runs | None]]
 ) -> list[Chunk]:
     """Chunks of which only the ids have been read. They are read again unless runs were kept."""
     has_runs = all(runs is not None for _, runs in rosters)
@@ -80,7 +80,7 @@ def unread_chunks(
             blocks.close()
         return partial(extractor.rows, block, runs)
 
-    chunk = partial(Chunk, extractor.name, sheet, *extractor.star_of_file())
+    chunk = partial(Chunk, extractor.name, raw_table, *extractor.star_of_file())
     return [chunk(roster, partial(fetch, n, runs)) for n, (roster, runs) in enumerate(rosters, 1)]
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gpuvar.io.cleaning.rows import UPPER_LIMIT, Scale
-from gpuvar.io.containers.sheet import plain
+from gpuvar.io.containers.raw_table import plain
 
 MJD = 2400000.5
 

@@ -1,4 +1,4 @@
-"""From the blocks of a sheet in a known format to stars and their rows, in any thread."""
+"""From the blocks of a table in a known format to stars and their rows, in any thread."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io.cleaning.group_statistics import medians
 from gpuvar.io.cleaning.rows import Codes, Rows
 from gpuvar.io.containers import cells, nesting
+from gpuvar.io.containers.raw_table import Block, RawTable
 from gpuvar.io.containers.runs import Runs
-from gpuvar.io.containers.sheet import Block, Sheet
 from gpuvar.io.containers.sources import stem
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import ReadOptions
@@ -35,24 +35,26 @@ class Extract(NamedTuple):
 @dataclass(frozen=True)
 class Extractor:
     name: str
-    sheet: Sheet
+    raw_table: RawTable
     format: Format
     options: ReadOptions
     codes: Codes
 
     @classmethod
-    def of(cls, name: str, sheet: Sheet, options: ReadOptions, codes: Codes) -> Self:
-        return cls(name, sheet, recognise(sheet, name, options.columns or {}), options, codes)
+    def of(cls, name: str, raw_table: RawTable, options: ReadOptions, codes: Codes) -> Self:
+        return cls(
+            name, raw_table, recognise(raw_table, name, options.columns or {}), options, codes
+        )
 
     @property
     def reads_ids_alone(self) -> bool:
         """Whether `roster` can stand in for `extract` until the rows are wanted."""
         column = self.format.source_id
-        has_ids = isinstance(column, str) and column in self.sheet.schema.names
-        return bool(self.sheet.points_per_row) and has_ids and self.options.join_radius is None
+        has_ids = isinstance(column, str) and column in self.raw_table.schema.names
+        return bool(self.raw_table.points_per_row) and has_ids and self.options.join_radius is None
 
     def approve(self, tally: Tally, journal: Journal) -> None:
-        """Refuses a sheet whose rosters came to nothing, and notes its format's caveat."""
+        """Refuses a table whose rosters came to nothing, and notes its format's caveat."""
         if not tally.has_rows:
             raise GpuvarError("the table has a header but no rows")
         if not tally.has_ids:
@@ -62,28 +64,30 @@ class Extractor:
             journal.note(self.format.caveat)
 
     def id_blocks(self) -> Iterator[Block]:
-        return self.sheet.blocks([str(self.format.source_id)])
+        return self.raw_table.blocks([str(self.format.source_id)])
 
     def blocks(self, with_ids: bool = True) -> Iterator[Block]:
         form = self.format
         used = [form.source_id if with_ids else "", form.ra, form.dec]
         used += [name for series in form.series for name in series_columns(form, series)]
-        tops = [nesting.top_level(self.sheet.schema, n) for n in used if n and isinstance(n, str)]
-        return self.sheet.blocks(list(dict.fromkeys(tops)))
+        tops = [
+            nesting.top_level(self.raw_table.schema, n) for n in used if n and isinstance(n, str)
+        ]
+        return self.raw_table.blocks(list(dict.fromkeys(tops)))
 
     def roster(self, block: Block, journal: Journal) -> tuple[Roster, Runs | None]:
         """The stars of one of `id_blocks`, and its runs if they take little more memory."""
-        runs = star_runs(block.decode(journal), self.sheet, self.format)
+        runs = star_runs(block.decode(journal), self.raw_table, self.format)
         if filled_down(runs) is not None and len(runs.values) > 2:
             cause = FILLED_DOWN.format(self.format.source_id)
             raise GpuvarError(f"{cause}; a large Parquet file needs it on every row")
-        roster = Roster(runs.values, runs.counts() * (self.sheet.points_per_row or 1))
+        roster = Roster(runs.values, runs.counts() * (self.raw_table.points_per_row or 1))
         return roster, runs if len(runs.code) <= 4 * len(runs.values) else None
 
     def extract(self, block: Block, journal: Journal) -> Extract:
         """What one of `blocks` holds."""
         table, form, last = block.decode(journal), self.format, None
-        runs = star_runs(table, self.sheet, form)
+        runs = star_runs(table, self.raw_table, form)
         if (filled := filled_down(runs)) is not None:
             runs, last = filled, int(filled.code[-1])
             if runs.values.null_count < len(runs.values):
@@ -94,7 +98,7 @@ class Extractor:
             counts = np.bincount(runs.code, runs.lengths, count)
         else:
             counts = np.bincount(rows.star, minlength=count)
-        typed = self.sheet.typed and not isinstance(form.source_id, Keyword)
+        typed = self.raw_table.typed and not isinstance(form.source_id, Keyword)
         return Extract(Roster(runs.values, counts, typed, last), rows, position)
 
     def rows(
@@ -102,7 +106,9 @@ class Extractor:
     ) -> tuple[Rows, NDArray[np.float64] | None]:
         """The rest of a block whose `roster` is known."""
         table = block.decode(journal)
-        return self._measurements(table, runs or star_runs(table, self.sheet, self.format), journal)
+        return self._measurements(
+            table, runs or star_runs(table, self.raw_table, self.format), journal
+        )
 
     def _measurements(
         self, table: pa.Table, runs: Runs, journal: Journal, fill_bands: bool = False
@@ -110,7 +116,7 @@ class Extractor:
         star, count = runs.codes(), 1 if runs.values is None else len(runs.values)
         pieces = [
             SeriesReader(
-                self.name, self.sheet, self.format, series, self.options, self.codes, journal
+                self.name, self.raw_table, self.format, series, self.options, self.codes, journal
             ).rows(table, star, fill_bands)
             for series in self.format.series
         ]
@@ -133,10 +139,10 @@ class Extractor:
         position = np.full((count, 2), np.nan)
         for axis, name in enumerate((self.format.ra, self.format.dec)):
             if isinstance(name, Keyword):
-                position[:, axis] = name.number(self.sheet.keywords)
+                position[:, axis] = name.number(self.raw_table.keywords)
             elif not pa.types.is_nested((column := nesting.column(table, name)).type):
                 degrees = {"rad": 180 / np.pi, "hourangle": 15, "h": 15}.get(
-                    self.sheet.unit(name), 1
+                    self.raw_table.unit(name), 1
                 )
                 position[:, axis] = medians(star, cells.numbers(column).values, count) * degrees
         position[~((np.abs(position[:, 0]) <= 360) & (np.abs(position[:, 1]) <= 90))] = np.nan

@@ -15,8 +15,8 @@ from gpuvar.io.cleaning.magnitudes import MAG_PER_LN, MICROJANSKY_ZERO_POINT
 from gpuvar.io.cleaning.rows import UPPER_LIMIT, Codes, Kind, Rows, Vocabulary, repeated
 from gpuvar.io.cleaning.times import check_first_column, compact_dates, declared_unit, to_days
 from gpuvar.io.containers import cells, names, nesting
+from gpuvar.io.containers.raw_table import RawTable, plain
 from gpuvar.io.containers.runs import Runs, encode
-from gpuvar.io.containers.sheet import Sheet, plain
 from gpuvar.io.journal import Journal
 from gpuvar.io.options import ReadOptions
 from gpuvar.io.surveys.declaration import Format, Keyword, Series
@@ -38,7 +38,7 @@ class SeriesReader:
     """Reads one series of one chunk, parsing each column once."""
 
     name: str
-    sheet: Sheet
+    raw_table: RawTable
     format: Format
     series: Series
     options: ReadOptions
@@ -132,7 +132,7 @@ class SeriesReader:
             in_hours = bool(re.fullmatch(names.UT, plain(series.clock)))
             if clock := cells.times_of_day(self._columns[series.clock], in_hours):
                 name = series.date
-        unit = declared_unit(name, self.sheet.unit(name), self.options)
+        unit = declared_unit(name, self.raw_table.unit(name), self.options)
         time: NDArray[np.floating] | None = None
         if dates := cells.dates(self._columns[name]):
             time = self._checked(name, dates).values
@@ -148,7 +148,7 @@ class SeriesReader:
                 "to; write the dates as 2024-01-31"
             )
         offset = self.format.time_offset
-        days = offset.number(self.sheet.keywords) if isinstance(offset, Keyword) else offset
+        days = offset.number(self.raw_table.keywords) if isinstance(offset, Keyword) else offset
         return to_days(self._numbers(name), name, unit, days, self.options, self.journal)
 
     def _brightness(self) -> tuple[NDArray[np.floating], NDArray[np.floating], NDArray[np.uint8]]:
@@ -158,7 +158,7 @@ class SeriesReader:
         kind = Kind.MAGNITUDE
         if series.flux and not series.mag:
             value, error = (numbers(n).astype(np.float64) for n in (series.flux, series.flux_err))
-            unit = self.sheet.unit(series.flux)
+            unit = self.raw_table.unit(series.flux)
             zero_point = self.format.zero_point or AB_ZERO_POINTS.get(unit)
             kind = Kind.FLUX if zero_point is None else Kind.MICROJANSKY
             if self.options.difference_flux or "diff" in plain(series.flux):
@@ -174,9 +174,9 @@ class SeriesReader:
                         numbers(series.flux_err), numbers(series.flux), dtype=float
                     )
                 error = MAG_PER_LN * relative
-            if self.sheet.unit(series.mag) == "mmag":
+            if self.raw_table.unit(series.mag) == "mmag":
                 value = value / np.float64(1000)
-            if self.sheet.unit(series.mag_err) == "mmag":
+            if self.raw_table.unit(series.mag_err) == "mmag":
                 error = error / np.float64(1000)
         kinds = self._same(kind, np.uint8)
         if series.diff_flux:

@@ -13,8 +13,8 @@ from gpuvar.errors import GpuvarError
 from gpuvar.io.cleaning.rows import Scale
 from gpuvar.io.containers import names, nesting
 from gpuvar.io.containers.cells import is_text
+from gpuvar.io.containers.raw_table import RawTable, plain
 from gpuvar.io.containers.runs import encode
-from gpuvar.io.containers.sheet import Sheet, plain
 from gpuvar.io.containers.text import SECTION
 from gpuvar.io.surveys.declaration import MJD, Format, Keyword, Series, limit_where
 from gpuvar.io.surveys.formats import FORMATS
@@ -84,10 +84,10 @@ def _one(columns: list[str], role: str) -> str:
     return columns[0]
 
 
-def recognise(sheet: Sheet, file_name: str, chosen: Mapping[str, str]) -> Format:
-    """The sheet's format, with each column spelt as the sheet has it, or "" where it has none."""
+def recognise(raw_table: RawTable, file_name: str, chosen: Mapping[str, str]) -> Format:
+    """The table's format, with each column spelt as the table has it, or "" where it has none."""
     own, nests = [], []
-    for field in sheet.schema:
+    for field in raw_table.schema:
         kind = getattr(field.type, "value_type", field.type)
         if pa.types.is_struct(kind):
             nests.append(tuple(f"{field.name}.{child.name}" for child in kind))
@@ -99,7 +99,7 @@ def recognise(sheet: Sheet, file_name: str, chosen: Mapping[str, str]) -> Format
         (f.file_name for f in FORMATS if f.file_name and name.startswith(f.file_name)), ""
     )
     form = _recognise(views, prefix, tuple(chosen.items()))
-    if _lacks_bands(form, chosen) and (band := _column_of_bands(sheet, form)):
+    if _lacks_bands(form, chosen) and (band := _column_of_bands(raw_table, form)):
         form = _recognise(views, prefix, (*chosen.items(), ("band", band)))
         said = f"'{band}' was read as the band; if it is not, add --column band="
         form = replace(form, caveat="; ".join(filter(None, [form.caveat, said])))
@@ -118,17 +118,17 @@ def _used(form: Format) -> set[Any]:
     return used | {getattr(series, role) for series in form.series for role in SERIES_ROLES}
 
 
-def _column_of_bands(sheet: Sheet, form: Format) -> str:
+def _column_of_bands(raw_table: RawTable, form: Format) -> str:
     """An unused column whose first cells are the names of bands, whatever it is called."""
     used = _used(form)
     text = [
         field.name
-        for field in sheet.schema
+        for field in raw_table.schema
         if field.name not in used
         and is_text(field.type.value_type if pa.types.is_dictionary(field.type) else field.type)
         and not names.MAY_BE_FLAG.fullmatch(plain(field.name))
     ]
-    found, head = [], sheet.head(text) if text else None
+    found, head = [], raw_table.head(text) if text else None
     for name in text:
         labels = set(encode(nesting.column(head, name)).labels()) - {"", name.strip()}
         doubtful = {label for label in labels if not names.BAND_VALUE.fullmatch(label)}

@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from gpuvar.curves import to_arrow
 from gpuvar.errors import GpuvarError
 from gpuvar.io.containers import cells, names
-from gpuvar.io.containers.opening import open_sheet
-from gpuvar.io.containers.sheet import plain
+from gpuvar.io.containers.opening import open_table
+from gpuvar.io.containers.raw_table import plain
 from gpuvar.io.containers.sources import open_sources
 from gpuvar.io.containers.urls import filesystem, is_url
 from gpuvar.io.journal import Journal
@@ -107,11 +107,12 @@ def read_table(path: str | os.PathLike[str]) -> pa.Table:
     journal, tables = Journal(), []
     with journal.reading(str(path)):
         for source in open_sources(os.fspath(path), journal):
-            sheet = open_sheet(source)
-            table = pa.concat_tables(map(decoded, sheet.read(sheet.schema.names, journal)))
-            if sheet.typed:
+            raw_table = open_table(source)
+            table = pa.concat_tables(map(decoded, raw_table.read(raw_table.schema.names, journal)))
+            if raw_table.typed:
                 fields = [
-                    field.with_type(table.schema.field(field.name).type) for field in sheet.schema
+                    field.with_type(table.schema.field(field.name).type)
+                    for field in raw_table.schema
                 ]
                 tables.append(pa.Table.from_arrays(table.columns, schema=pa.schema(fields)))
             else:

@@ -12,7 +12,7 @@ from gpuvar.device import Array
 from gpuvar.device.declarations import constant
 from gpuvar.periods.methods import statistics
 from gpuvar.periods.methods.search import Search
-from gpuvar.periods.methods.sweeps import Grids, Statistic, power_at, summits_on, zoom
+from gpuvar.periods.methods.sweeps import Grids, Statistic, grid_peaks_on, power_at, zoom
 
 CLIP = 0.01
 BOXES = statistics.boxes(bins=200, durations=(0.1, 0.3), growth=1)
@@ -73,8 +73,8 @@ def choose_frequency(search: Search, j_k: np.ndarray) -> PaperPeriods:
         **nominees,
     )
     grids = Grids(short.grids, int(REFINED_SHARE * search.grids.longest))
-    summits = summits_on(batch, smoother, grids)
-    refined = zoom(batch, smoother, grids, summits, 1, most=REFINED_PEAKS)
+    grid_peaks = grid_peaks_on(batch, smoother, grids)
+    refined = zoom(batch, smoother, grids, grid_peaks, 1, most=REFINED_PEAKS)
     chosen = device.launch(
         "choose_by_string",
         len(batch),
@@ -90,13 +90,13 @@ def choose_frequency(search: Search, j_k: np.ndarray) -> PaperPeriods:
 def nominate(search: Search) -> SimpleNamespace:
     """The three searches' frequencies as `nominees`, and the window's periods as `aliases`."""
     batch, grids, window_peaks = search.batch, search.grids, constant("WINDOW_PEAKS")
-    summits = summits_on(batch, ALL_SEARCHES, grids)
+    grid_peaks = grid_peaks_on(batch, ALL_SEARCHES, grids)
     sinusoids, series, boxes = (
-        zoom(batch, statistic, grids, summits, constant("PEAKS_A_SEARCH"), channel=channel)
+        zoom(batch, statistic, grids, grid_peaks, constant("PEAKS_A_SEARCH"), channel=channel)
         for channel, statistic in enumerate((statistics.LOMB_SCARGLE, SERIES, BOXES))
     )
     window = zoom(
-        batch, statistics.WINDOW, grids, summits, window_peaks, most=window_peaks, channel=3
+        batch, statistics.WINDOW, grids, grid_peaks, window_peaks, most=window_peaks, channel=3
     )
     return batch.device.launch(
         "nominate",

@@ -15,7 +15,7 @@ from gpuvar.periods.aliases import launch_aliases
 from gpuvar.periods.centred import Centred
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.periods.methods.statistics import LOMB_SCARGLE
-from gpuvar.periods.methods.sweeps import Grids, Peaks, Statistic, summits_on, zoom
+from gpuvar.periods.methods.sweeps import Grids, Peaks, Statistic, grid_peaks_on, zoom
 from gpuvar.periods.series import Series
 from gpuvar.periods.significance import false_alarm
 
@@ -80,8 +80,8 @@ class Search:
 
     def peaks(self, wanted: int = 1) -> Peaks:
         """The first `wanted` are at their tops."""
-        summits = summits_on(self.batch, self.statistic, self.grids)
-        return zoom(self.batch, self.statistic, self.grids, summits, wanted)
+        grid_peaks = grid_peaks_on(self.batch, self.statistic, self.grids)
+        return zoom(self.batch, self.statistic, self.grids, grid_peaks, wanted)
 
     def best(self, peaks: Peaks) -> Array:
         """The highest peak's frequency, or with evenly spaced data its lowest alias."""

@@ -54,7 +54,7 @@ class Grids:
 
 @dataclass(frozen=True)
 class Peaks:
-    """(stars, SUMMITS), highest first. Where there are no more, both are NaN."""
+    """(stars, GRID_PEAKS), highest first. Where there are no more, both are NaN."""
 
     frequency: Array
     height: Array
@@ -72,32 +72,32 @@ def power_at(batch: Centred, statistic: Statistic, frequency: Array) -> Array:
     return _sweep(batch, statistic, grids, kept, frequency).power
 
 
-def summits_on(batch: Centred, statistic: Statistic, grids: Grids) -> Array:
-    """The highest grid points within a peak's width: (stars, pieces, channels, SUMMITS)."""
-    return _sweep(batch, statistic.rough, grids, 0).summits
+def grid_peaks_on(batch: Centred, statistic: Statistic, grids: Grids) -> Array:
+    """The highest grid points within a peak's width: (stars, pieces, channels, GRID_PEAKS)."""
+    return _sweep(batch, statistic.rough, grids, 0).grid_peaks
 
 
 def zoom(
     batch: Centred,
     statistic: Statistic,
     grids: Grids,
-    summits: Array,
+    grid_peaks: Array,
     wanted: int,
     *,
     most: int | None = None,
     channel: int = 0,
 ) -> Peaks:
-    """A channel's `most` highest summits as peaks, the first `wanted` of them at their tops."""
+    """A channel's `most` highest grid peaks as peaks, the first `wanted` of them at their tops."""
     device = batch.device
     found = device.launch(
         "gather_peaks",
         len(batch),
         grids=grids.records,
-        summits=summits,
-        pieces=summits.shape[1],
-        channels=summits.shape[2],
+        grid_peaks=grid_peaks,
+        pieces=grid_peaks.shape[1],
+        channels=grid_peaks.shape[2],
         channel=channel,
-        most=most or constant("SUMMITS"),
+        most=most or constant("GRID_PEAKS"),
         wanted=wanted,
         gain=statistic.gain,
     )

@@ -20,8 +20,8 @@ import pyarrow.compute as pc
 from gpuvar.curves import to_arrow
 from gpuvar.io.cleaning.rows import Codes, Rows
 from gpuvar.io.containers import cells
-from gpuvar.io.containers.opening import open_sheet
-from gpuvar.io.containers.sheet import Block
+from gpuvar.io.containers.opening import open_table
+from gpuvar.io.containers.raw_table import Block
 from gpuvar.io.containers.sources import open_sources
 from gpuvar.io.journal import Journal
 from gpuvar.io.regrouping.rosters import Roster
@@ -78,7 +78,7 @@ class _Cutter:
         """Numbers the loose chunks of each file."""
 
     def cut(self, files: Sequence[InputFile]) -> None:
-        """A sheet that fails leaves nothing behind: half a file would give half a light curve."""
+        """A table that fails leaves nothing behind: half a file would give half a light curve."""
         for scan, looks in run_scans(self._scans(files), self.threads, self.journal):
             draft, pieces, types = _Draft(), list[Piece](), set[IdType]()
             for roster, found in looks:
@@ -108,8 +108,10 @@ class _Cutter:
             with self.journal.reading(file.name):
                 for source in open_sources(file.path, self.journal, file.name):
                     with self.journal.reading(source.name):
-                        sheet = open_sheet(source)
-                        yield _scan(file, Extractor.of(source.name, sheet, self.options, Codes()))
+                        raw_table = open_table(source)
+                        yield _scan(
+                            file, Extractor.of(source.name, raw_table, self.options, Codes())
+                        )
 
     def _addition(
         self, extractor: Extractor, roster: Roster, found: _Found, goes_on: bool, types: set[IdType]
@@ -133,7 +135,7 @@ class _Cutter:
                     partial(loose_rows.to_table, text, rows, position, origin, extractor.codes)
                 ]
         elif not goes_on:
-            addition.points = extractor.sheet.row_groups[row_group].points
+            addition.points = extractor.raw_table.row_groups[row_group].points
             addition.row_groups = [(file, row_group)]
         return addition
 
@@ -194,9 +196,9 @@ def _scan(file: InputFile, extractor: Extractor) -> Scan:
         roster, rows, position = extractor.extract(block, journal)
         return roster, _Found(file, rows=rows, position=position)
 
-    sheet = extractor.sheet
-    longest = max((group.points for group in sheet.row_groups), default=0)
-    if extractor.reads_ids_alone and longest <= MAX_GROUP_ROWS * (sheet.points_per_row or 1):
+    raw_table = extractor.raw_table
+    longest = max((group.points for group in raw_table.row_groups), default=0)
+    if extractor.reads_ids_alone and longest <= MAX_GROUP_ROWS * (raw_table.points_per_row or 1):
         return Scan(extractor, extractor.id_blocks(), ids_alone)
     return Scan(extractor, extractor.blocks(), everything)
 

@@ -31,7 +31,7 @@ SCHEMA = pa.schema(
     ]
 )
 FILE_SHIFT = 32
-LOOSE_SHEET = 1 << 31
+LOOSE_TABLE = 1 << 31
 """Beyond the number of any file."""
 LOST = "lost"
 """The reason of a row that stands for a star's rows in an unreadable row group."""
@@ -101,7 +101,7 @@ def to_chunk(table: pa.Table, codes: Codes) -> Chunk:
     placed = placed[np.argsort(numbers("origin")[placed], kind="stable")][::-1]  # The first stays.
     position[star[placed]] = np.column_stack([ra[placed], numbers("dec")[placed]])
     chunk = Chunk(
-        "", LOOSE_SHEET, "", "", Roster(ids, runs.counts()), lambda: lambda _: (rows, position)
+        "", LOOSE_TABLE, "", "", Roster(ids, runs.counts()), lambda: lambda _: (rows, position)
     )
     if not (lost := rows.reason == codes.reason.code(LOST)).any():
         return chunk
@@ -124,4 +124,4 @@ def only_stars(chunk: Chunk, ids: pa.Array, keep: NDArray[np.bool_]) -> Chunk:
         return rows._replace(star=renumbered), None if position is None else position[keep]
 
     roster = Roster(ids.filter(to_arrow(keep)), chunk.roster.counts[keep])
-    return Chunk(chunk.file, chunk.sheet, "", "", roster, lambda: partial(kept, chunk.fetch()))
+    return Chunk(chunk.file, chunk.raw_table, "", "", roster, lambda: partial(kept, chunk.fetch()))

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from gpuvar.io.cleaning.rows import Codes
-from gpuvar.io.containers.opening import open_sheet
+from gpuvar.io.containers.opening import open_table
 from gpuvar.io.containers.sources import open_sources
 from gpuvar.io.journal import Journal
 from gpuvar.io.regrouping.census import Chunk
@@ -75,11 +75,11 @@ def piece_chunks(
         with journal.reading(file.name):
             chunks: list[tuple[int, Chunk]] = []
             for source in open_sources(file.path, journal, file.name):
-                sheet = open_sheet(source)
-            extractor = Extractor.of(file.name, sheet, task.read_options, codes)
+                raw_table = open_table(source)
+            extractor = Extractor.of(file.name, raw_table, task.read_options, codes)
             for index in indices:
                 first = file.number << loose_rows.FILE_SHIFT | index << GROUP_SHIFT
-                group = replace(extractor, sheet=sheet.only(index))
+                group = replace(extractor, raw_table=raw_table.only(index))
                 rosters = [group.roster(block, journal) for block in group.id_blocks()]
                 chunks += enumerate(unread_chunks(group, file.number, rosters), first)
             whole = chunks

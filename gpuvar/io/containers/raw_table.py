@@ -16,13 +16,13 @@ BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 
 
 class Block(NamedTuple):
-    """A chunk of a sheet that can be decoded in any thread, even once its file is closed."""
+    """A chunk of a table that can be decoded in any thread, even once its file is closed."""
 
     points: float
     """Roughly how many measurements it holds."""
     decode: Callable[[Journal], pa.Table]
     row_group: int = 0
-    """Its place in `Sheet.row_groups`."""
+    """Its place in `RawTable.row_groups`."""
 
     @classmethod
     def of(cls, table: pa.Table) -> "Block":
@@ -38,7 +38,7 @@ class RowGroup(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawTable:
     schema: pa.Schema
     """Units and descriptions are in the fields' metadata."""
     blocks: Blocks
@@ -57,7 +57,7 @@ class Sheet:
     def read(self, columns: Sequence[str], journal: Journal) -> Iterator[pa.Table]:
         return (block.decode(journal) for block in self.blocks(columns))
 
-    def only(self, row_group: int) -> "Sheet":
+    def only(self, row_group: int) -> "RawTable":
         return replace(self, blocks=self.row_groups[row_group].blocks)
 
     def unit(self, column: str) -> str:

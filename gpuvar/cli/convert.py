@@ -33,7 +33,7 @@ def convert(
     """
     from gpuvar.io.writing import results
 
-    results.write(_long_tables(reader), output, threads)
+    results.write(_long_tables(reader), output, threads, replaces_curves=True)
 
 
 def _long_tables(reader: "Reader") -> Iterator["pa.Table"]:

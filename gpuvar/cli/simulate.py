@@ -34,6 +34,7 @@ def simulate(
     Example: gpuvar simulate -n 1000 -o made.parquet
     """
     from gpuvar import simulation
+    from gpuvar.io.writing.replacing import protect_curves
     from gpuvar.io.writing.results import read_table, write
 
     if labels is None:
@@ -46,7 +47,9 @@ def simulate(
     if labels.resolve() in [*taken, output.resolve()] or output.resolve() in taken:
         raise GpuvarError("the curves and the labels each need a file of their own")
     curves, truth = simulation.simulate(n_stars, points, seed, like=like or None)
-    write([curves.to_table()], str(output))
+    protect_curves(labels)
+    # Without an earlier run's labels beside them, even gpuvar's own curves may be real stars.
+    write([curves.to_table()], str(output), replaces_curves=labels.exists())
     write([truth], str(labels))
     say(f"{n_stars:,} simulated stars in {output}, and their groups and periods in {labels}")
 

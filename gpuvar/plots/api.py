@@ -90,16 +90,16 @@ def describe(
 def save(stars: Sequence[Star], path: Path, limits: PeriodRange, dpi: int) -> list[Path]:
     """A PDF has a page a star. In another format, several stars get a file each beside `path`,
     and `path` is a sheet of their folds. Returns the stars' own files."""
-    from gpuvar.plots.figure import save_pages, sheet_figure, star_figure
+    from gpuvar.plots.figure import save_figure, save_pages, sheet_figure, star_figure
 
     if path.suffix.lower() == ".pdf":
         save_pages((star_figure(star, limits) for star in stars), path, dpi)
         return [path]
     paths = [path] if len(stars) == 1 else _own_files(stars, path)
     for star, own in zip(stars, paths, strict=True):
-        star_figure(star, limits).savefig(own, dpi=dpi)
+        save_figure(star_figure(star, limits), own, dpi)
     if len(stars) > 1:
-        sheet_figure(stars[:MAX_SHEET]).savefig(path, dpi=dpi)
+        save_figure(sheet_figure(stars[:MAX_SHEET]), path, dpi)
     return paths
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from gpuvar.io.writing.replacing import replacing
 from gpuvar.periods.limits import PeriodRange
 from gpuvar.plots import panels
 from gpuvar.plots.panels import plain
@@ -112,11 +113,16 @@ def sheet_figure(stars: Sequence[Star]) -> Figure:
         return figure
 
 
+def save_figure(figure: Figure, path: Path, dpi: int) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=dpi)
+
+
 def save_pages(figures: Iterable[Figure], path: Path, dpi: int) -> None:
     from matplotlib.backends.backend_pdf import PdfPages
 
     # The fonts are written when the file is closed, so the style must outlast it.
-    with matplotlib.rc_context(STYLE), PdfPages(path) as pages:
+    with matplotlib.rc_context(STYLE), replacing(path) as file, PdfPages(file) as pages:
         for figure in figures:
             pages.savefig(figure, dpi=dpi)
 

@@ -13,6 +13,7 @@ from gpuvar.evaluation.comparison import Comparison, compare
 from gpuvar.evaluation.scoring import calibration, score
 from gpuvar.evaluation.text import match_report
 from gpuvar.io import Reader, read
+from gpuvar.io.writing.replacing import replacing
 from gpuvar.matching import StarTables
 from gpuvar.plots.selection import as_table, checked_output, id_text, open_result
 from gpuvar.report import curves as packing
@@ -77,7 +78,8 @@ def write_report(
         columns = listing.columns(table, rows, comparison, star_tables)
         page = document(whole | {"notes": notes, "stars": columns, "curves": packed})
         if len(page) <= MAX_BYTES:
-            path.write_bytes(page)
+            with replacing(path) as file:
+                file.write(page)
             return notes
         if len(order) == 1:
             raise GpuvarError("the text in the result is too long for a page of 20 MB")

@@ -26,6 +26,10 @@ SERIES_ROLES = (
 )
 
 
+class AmbiguousColumns(GpuvarError):
+    """Several columns fit one role."""
+
+
 @dataclass(frozen=True)
 class View:
     """The columns that may make up one light curve: the table's own, and those of one nest."""
@@ -80,7 +84,7 @@ class View:
 def _one(columns: list[str], role: str) -> str:
     if len(columns) > 1:
         listed = " and ".join(f"'{column.strip()}'" for column in columns)
-        raise GpuvarError(f"{listed} could each be {role}; choose with --column {role}=NAME")
+        raise AmbiguousColumns(f"{listed} could each be {role}; choose with --column {role}=NAME")
     return columns[0]
 
 

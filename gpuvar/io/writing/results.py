@@ -25,17 +25,23 @@ from gpuvar.io.journal import Journal
 from gpuvar.io.threads import Threads
 from gpuvar.io.writing.datasets import finished_parts
 from gpuvar.io.writing.fields import decoded
+from gpuvar.io.writing.replacing import protect_curves, replacing
 from gpuvar.io.writing.writers import WRITERS
 
 
 def write(
-    tables: Iterable[pa.Table], path: str | os.PathLike[str] | None, threads: int | None = None
+    tables: Iterable[pa.Table],
+    path: str | os.PathLike[str] | None,
+    threads: int | None = None,
+    *,
+    replaces_curves: bool = False,
 ) -> None:
     """Writes tables of one schema as one file, in the format that its suffix names.
 
     The file appears whole or not at all, and a bad path is refused before a table is asked for.
     Without a path, a terminal gets the main columns and a pipe gets CSV. `threads` is by default
-    as many as Arrow may use.
+    as many as Arrow may use. Light curves at `path` are replaced only if gpuvar wrote them, and
+    only with `replaces_curves`.
     """
     if path is None or str(path) == "-":
         if sys.stdout.isatty():
@@ -54,21 +60,9 @@ def write(
     if is_url(path):
         _upload(suffix, tables, str(path), threads)
         return
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise GpuvarError(f"cannot write {path}: it is read-only, or not an ordinary file")
-    partial = target.with_name(f".gpuvar-{secrets.token_hex(6)}.part")
-    try:
-        file = partial.open("wb")
-    except OSError as error:
-        raise GpuvarError(f"cannot write {path}: {error.strerror}: {target.parent}") from None
-    try:
-        with file:
-            write_as(suffix, tables, file, threads)
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    protect_curves(path, except_own=replaces_curves)
+    with replacing(path) as file:
+        write_as(suffix, tables, file, threads)
 
 
 def is_dataset(path: str | os.PathLike[str] | None) -> bool:

@@ -40,7 +40,7 @@ def rows(bench: Bench) -> None:
     for load in (ONE, THOUSAND, LARGE):
         source, target = partial(load.file, ".csv"), scratch() / "converted.parquet"
         ours = bench.command("convert", source, "-o", target)
-        peers = {"pyarrow": bench.script(CONVERT, source, target)}
+        peers = {"pyarrow": bench.script(CONVERT, source, scratch() / "by-arrow.parquet")}
         bench.row("`gpuvar convert`, CSV to Parquet", load, ours, peers)
 
 
@@ -187,7 +187,8 @@ def _with_text_ids(load: Load) -> Path:
 
 @cache
 def _in_time_order(load: Load) -> Path:
-    write([load.curves.to_table().sort_by("time")], path := scratch() / "by-time.parquet")
+    path = scratch() / f"by-time-{load.file().name}"
+    write([load.curves.to_table().sort_by("time")], path)
     return path
 
 

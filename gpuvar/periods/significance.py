@@ -28,12 +28,12 @@ def level(chance: np.ndarray, n: np.ndarray, bandwidth: np.ndarray, harmonics: i
     scale, fall = _upcrossings(n, bandwidth, harmonics)
     rise, excess = harmonics - 0.5, np.log(scale / -np.log1p(-chance))
     # In depth = -log(1 - share) the count's logarithm is concave, and these steps come from above.
-    grid_peak = 1.01 * np.log1p(rise / fall)
-    depth = np.maximum(excess / fall, grid_peak)
+    least = 1.01 * np.log1p(rise / fall)
+    depth = np.maximum(excess / fall, least)
     for _ in range(NEWTON_STEPS):
         share = -np.expm1(-depth)
         step = (excess + rise * np.log(share) - fall * depth) / (fall + rise - rise / share)
-        depth = np.maximum(depth + step, grid_peak)
+        depth = np.maximum(depth + step, least)
     return -np.expm1(-depth)
 
 

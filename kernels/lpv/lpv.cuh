@@ -54,14 +54,14 @@ DEVICE void scan_power(PowerAt power_at, double first, double step, int count, f
   barrier();
 }
 
-struct LpvGridPeak {
+struct ClimbedPeak {
   double frequency;
   float power;
 };
 
 // The top of the peak that lies within `reach` of `frequency`, and within [low, high].
 template <class PowerAt>
-DEVICE LpvGridPeak climb_peak(
+DEVICE ClimbedPeak climb_peak(
     PowerAt power_at, double frequency, double reach, double low, double high, float* trials) {
   const double first = greater(frequency - reach, low), last = lesser(frequency + reach, high);
   const double step = (last - first) / (LPV_TRIALS - 1);

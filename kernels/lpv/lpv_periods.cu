@@ -176,7 +176,7 @@ DEVICE void lpv_periods(int job,
   // catalogue's.
   const double slowest = 1 / star.span, low = star.min_frequency, high = star.max_frequency;
   const double top = highest_within(slowest, fastest), allowed = highest_within(low, high);
-  const LpvGridPeak raw = climb_peak(power_at, top, step, slowest, fastest, trials);
+  const ClimbedPeak raw = climb_peak(power_at, top, step, slowest, fastest, trials);
   const bool same =
       top == allowed && top - step >= greater(slowest, low) && top + step <= lesser(fastest, high);
   const double best =

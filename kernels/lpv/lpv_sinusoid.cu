@@ -131,9 +131,9 @@ DEVICE void lpv_sinusoid(int job,
         power[k] >= power[greater(k - 1, 0)] && power[k] >= power[lesser(k + 1, count - 1)];
     return k == first ? -1 : peak ? power[k] : -power[k];
   });
-  LpvGridPeak best = climb(first), rival = climb(second);
+  ClimbedPeak best = climb(first), rival = climb(second);
   if (rival.power > best.power) {
-    const LpvGridPeak lower = best;
+    const ClimbedPeak lower = best;
     best = rival;
     rival = lower;
   }
